@@ -1,0 +1,1 @@
+"""Profile a zoo of TFLite and Circle models."""

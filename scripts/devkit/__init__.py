@@ -1,0 +1,1 @@
+"""Development helpers: a model writer, realistic networks, benchmarks and fitting. Not shipped."""
