@@ -1,4 +1,4 @@
-"""A small flatbuffer writer. The `flatbuffers` builder would take an hour over a benchmark's million models."""
+"""A small flatbuffer writer: the `flatbuffers` builder is too slow for a million benchmark models."""
 
 import struct
 from functools import cache
