@@ -1,0 +1,1 @@
+"""Results for people to read: listings, verdicts, differences and the HTML report."""

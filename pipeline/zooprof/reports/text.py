@@ -1,0 +1,62 @@
+"""Text for terminals. Names come from users' files, so nothing in them may act on the screen."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+
+UNKNOWN = "???"
+
+
+class Figure(str):
+    """A formatted number with its unit, which a table aligns to the right as it does numbers."""
+
+
+def plain(text: object) -> str:
+    """The text on one line, with control characters shown as their escapes."""
+    text = str(text)
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
+
+
+def cell(value: object, null: str = UNKNOWN) -> str:
+    if value is None:
+        return null
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, int):
+        return f"{value:,}"
+    if isinstance(value, float):
+        return f"{value:,.2f}" if abs(value) >= 1 else f"{value:.3g}"
+    return plain(value)
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def table(headers: Sequence[str], rows: Iterable[Sequence[object]], null: str = UNKNOWN) -> str:
+    """Aligned columns under a ruled header. Numbers go to the right, and None prints as `null`."""
+    values = list(rows)
+    numeric = [any(_is_number(row[i]) for row in values) for i in range(len(headers))]
+    lines = [[plain(header) for header in headers], *([cell(value, null) for value in row] for row in values)]
+    widths = [max(_width(line[i]) for line in lines) for i in range(len(headers))]
+    lines.insert(1, ["-" * width for width in widths])
+    return "\n".join("  ".join(map(_pad, line, widths, numeric)).rstrip() for line in lines)
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float | Decimal | Figure) and not isinstance(value, bool)
+
+
+def _pad(text: str, width: int, right: bool) -> str:
+    padding = " " * (width - _width(text))
+    return padding + text if right else text + padding
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(
+        1 + (unicodedata.east_asian_width(char) in "WF") for char in text if not unicodedata.combining(char)
+    )

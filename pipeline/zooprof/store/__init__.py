@@ -1,0 +1,1 @@
+"""Results on disk: schemas, writing, publishing and reading."""

@@ -1,0 +1,207 @@
+"""Counts and costs as the rows of the result tables."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from zooprof.columns import Ints, Ragged, Spans, expand, offsets_of
+from zooprof.counting.result import Counted, OperatorCounts, Totals
+from zooprof.dtypes import DTYPE_NAMES, DType
+from zooprof.errors import Failure
+from zooprof.graph import ACTIVATIONS, Graph, Quantization
+from zooprof.hardware.result import Prediction
+from zooprof.store.schemas import Partition
+from zooprof.store.values import Coded, Lists, Nullable, Rows, coded, known
+
+_SCHEMES = [scheme.name.lower() for scheme in Quantization]
+
+
+def result_rows(
+    names: Sequence[str], hashes: Sequence[str], counted: Counted, predictions: Sequence[Prediction]
+) -> dict[Partition, Rows]:
+    graph, operators = counted.graph, counted.graph.operators
+    model = Coded(np.arange(len(names)), names)
+    operator_keys: Rows = {
+        "model": Coded(operators.model, names),
+        "subgraph": graph.subgraphs.index[operators.subgraph],
+        "op_index": operators.index,
+        "op": Coded(operators.kind, graph.operator_names),
+        "executions": known(counted.operators.executions),
+    }
+    tables: dict[Partition, Rows] = {
+        Partition("models"): {"model": model, "sha256": list(hashes), **_models(counted)},
+        Partition("signatures"): {"model": Coded(graph.signatures.model, names), **_signatures(counted)},
+        Partition("operators"): operator_keys | _operators(counted),
+        Partition("tensors"): {"model": Coded(graph.tensors.model[:-1], names), **_tensors(counted)},
+    }
+    for prediction in predictions:
+        tables[Partition("predictions", prediction.hardware)] = {"model": model, **_predictions(prediction)}
+        tables[Partition("operator_cycles", prediction.hardware)] = operator_keys | _operator_cycles(
+            prediction
+        )
+    return tables
+
+
+def error_rows(failed: Sequence[tuple[str, str | None, int | None, Failure]]) -> Rows:
+    """Rows of `models` from each model's name, hash, size and failure."""
+    names, hashes, sizes, failures = map(list, zip(*failed, strict=True))
+    return {
+        "model": names,
+        "sha256": hashes,
+        "file_bytes": sizes,
+        "status": ["error"] * len(names),
+        "error_kind": [failure.kind for failure in failures],
+        "error": [failure.message for failure in failures],
+    }
+
+
+def unknown_causes(counted: Counted) -> Coded:
+    """Per model: why its first operator that may run is unknown."""
+    counts = counted.operators
+    culprits = np.flatnonzero(counts.unknown_reason.present & (counts.executions != 0))[::-1]
+    codes = np.full(len(counted.graph.models), -1)
+    codes[counted.graph.operators.model[culprits]] = counts.unknown_reason.codes[culprits]
+    return Coded(np.where(counted.models.n_unknown > 0, codes, -1), counts.unknown_reason.texts)
+
+
+def _models(counted: Counted) -> Rows:
+    models = counted.graph.models
+    return {
+        "file_bytes": models.file_bytes,
+        "format": Coded(models.is_circle.astype(np.int32), ["tflite", "circle"]),
+        "unknown_reason": unknown_causes(counted),
+        "warning": coded(counted.warnings),
+        "signature": coded(counted.signature_used),
+        "batch_assumed": counted.batch_assumed,
+        "n_subgraphs": np.diff(models.subgraph_offsets),
+        "params": known(models.params),
+        "weight_bytes": models.weight_bytes,
+        "external_bytes": models.external_bytes,
+        **_entry_points(counted.graph, counted.models),
+    }
+
+
+def _signatures(counted: Counted) -> Rows:
+    graph = counted.graph
+    return {
+        "signature": graph.signatures.key,
+        "subgraph": graph.subgraphs.index[graph.signatures.subgraph],
+        **_entry_points(graph, counted.signatures),
+    }
+
+
+def _entry_points(graph: Graph, totals: Totals) -> Rows:
+    inputs, outputs = (
+        _pick(graph.subgraphs.inputs, totals.subgraph),
+        _pick(graph.subgraphs.outputs, totals.subgraph),
+    )
+    return {
+        "status": Coded((totals.n_unknown > 0).astype(np.int32), ["ok", "partial"]),
+        "n_operators": totals.n_operators,
+        "n_unknown": totals.n_unknown,
+        **_counts(totals),
+        "known_instrs": known(totals.known_instrs),
+        "known_macs": known(totals.known_macs),
+        "peak_live_bytes": known(totals.peak_live_bytes),
+        "dtype": _dtypes(totals.main_dtype),
+        "input_names": Lists(inputs.offsets, _names(graph, inputs.values)),
+        "input_shapes": Lists(inputs.offsets, _shapes(graph, inputs.values)),
+        "output_shapes": Lists(outputs.offsets, _shapes(graph, outputs.values)),
+    }
+
+
+def _counts(counts: Totals | OperatorCounts) -> Rows:
+    return {
+        "add_instrs": known(counts.adds),
+        "mul_instrs": known(counts.muls),
+        "nonlinear_instrs": known(counts.nonlinear),
+        "total_instrs": known(counts.total),
+        "macs": known(counts.macs),
+    }
+
+
+def _operators(counted: Counted) -> Rows:
+    operators, counts, index = counted.graph.operators, counted.operators, counted.graph.tensors.index
+    activation = operators.options.get("fused_activation_function", np.zeros(len(operators), np.int64))
+    return {
+        "version": operators.version,
+        "fused_activation": Coded(np.where(activation < len(ACTIVATIONS), activation, -1), ACTIVATIONS),
+        "inputs": Lists(operators.inputs.offsets, index[operators.inputs.values]),
+        "outputs": Lists(operators.outputs.offsets, index[operators.outputs.values]),
+        **_counts(counts),
+        "bytes_read": known(counts.bytes_read),
+        "bytes_written": known(counts.bytes_written),
+        "live_bytes": known(counts.live_bytes),
+        "unknown_reason": coded(counts.unknown_reason),
+    }
+
+
+def _tensors(counted: Counted) -> Rows:
+    graph, tensors = counted.graph, counted.graph.tensors
+    rows = np.arange(len(tensors))
+    scheme, signature = tensors.quantization[:-1], tensors.shape_signature
+    per_tensor = scheme == Quantization.PER_TENSOR
+    has_axis = (scheme == Quantization.PER_CHANNEL) | (scheme == Quantization.MICROSCALING)
+    return {
+        "subgraph": graph.subgraphs.index[tensors.subgraph[:-1]],
+        "tensor_index": tensors.index[:-1],
+        "name": _names(graph, rows),
+        "dtype": _dtypes(tensors.dtype[:-1]),
+        "shape": _shapes(graph, rows),
+        "shape_signature": Lists(signature.offsets[:-1], signature.values, signature.counts[:-1] > 0),
+        "bytes": known(tensors.bytes[:-1]),
+        "is_constant": tensors.is_constant[:-1],
+        "is_variable": tensors.is_variable[:-1],
+        "is_sparse": tensors.is_sparse[:-1],
+        "quantization": Coded(scheme, _SCHEMES),
+        "scale": Nullable(tensors.scale.item(rows, 0), per_tensor),
+        "zero_point": Nullable(tensors.zero_point.item(rows, 0), per_tensor),
+        "quantized_axis": Nullable(tensors.quantized_dimension[:-1], has_axis),
+        "block_size": Nullable(tensors.block_size[:-1], tensors.block_size[:-1] > 0),
+        "producer": known(np.append(graph.operators.index, -1)[tensors.producer[:-1]]),
+        "last_use": known(counted.last_use[: len(tensors)]),
+    }
+
+
+def _predictions(prediction: Prediction) -> Rows:
+    costs = prediction.models
+    figures = (
+        *("cycles", "known_cycles", "machine_instrs", "latency_ms", "latency_low_ms", "latency_high_ms"),
+        *("derived_share", "arena_bytes", "planned_bytes", "flash_bytes"),
+        *("n_fallback", "n_partitions", "n_unsupported"),
+    )
+    return {
+        **{name: known(getattr(costs, name)) for name in figures},
+        "runnable": Nullable(costs.runnable > 0, costs.runnable >= 0),
+        "unsupported": coded(costs.unsupported),
+    }
+
+
+def _operator_cycles(prediction: Prediction) -> Rows:
+    costs = prediction.operators
+    return {
+        **{name: known(getattr(costs, name)) for name in ("machine_instrs", "cycles", "transfer_cycles")},
+        **{name: coded(getattr(costs, name)) for name in ("backend", "fallback_reason", "bound", "basis")},
+    }
+
+
+def _pick(lists: Ragged, rows: Ints) -> Ragged:
+    owner, position = expand(lists.counts[rows])
+    return Ragged(lists.values[lists.offsets[rows][owner] + position], offsets_of(lists.counts[rows]))
+
+
+def _dtypes(dtype: Ints) -> Coded:
+    return Coded(np.where(dtype == DType.UNKNOWN, -1, dtype), DTYPE_NAMES)
+
+
+def _names(graph: Graph, rows: Ints) -> Spans:
+    name = graph.tensors.name
+    return Spans(name.blob, name.start[rows], name.count[rows])
+
+
+def _shapes(graph: Graph, rows: Ints) -> Lists:
+    tensors = graph.tensors
+    present = tensors.shape_known[rows] & (rows >= 0)
+    rank = tensors.rank[rows] * present
+    owner, axis = expand(rank)
+    return Lists(offsets_of(rank), tensors.dims[rows[owner], axis], present)

@@ -1,0 +1,230 @@
+"""The result tables. Columns may be added; none is ever renamed, retyped or removed."""
+
+from typing import NamedTuple
+
+FORMAT_VERSION = 1
+
+
+class Column(NamedTuple):
+    name: str
+    type: str
+    """int32, int64, float64, bool, timestamp, text, label (text with few distinct values), or `list<...>`."""
+    meaning: str
+    nullable: bool = True
+
+
+class Table(NamedTuple):
+    name: str
+    row: str
+    columns: list[Column]
+    by_hardware: bool = False
+    """The `hardware` column is then the name of a folder, and is not in the files."""
+
+
+_MODEL = Column("model", "label", "Path below SOURCE; `bundle!member` for a member of a bundle.", False)
+_SUBGRAPH = Column("subgraph", "int32", "Index of the subgraph.", False)
+_OPERATOR = [
+    _MODEL,
+    _SUBGRAPH,
+    Column("op_index", "int32", "Position in its subgraph.", False),
+    Column("op", "label", "The schema's name, or `CUSTOM(name)`.", False),
+    Column("executions", "int64", "Times it runs in one inference; null in a loop with unknown trips."),
+]
+_COUNTS = [
+    Column("add_instrs", "int64", "Additions, subtractions and comparisons."),
+    Column("mul_instrs", "int64", "Multiplications and divisions."),
+    Column("nonlinear_instrs", "int64", "Activations, exponentials, logarithms and roots."),
+    Column("total_instrs", "int64", "The sum of those three."),
+    Column("macs", "int64", "Dense multiply-accumulates of dot products, padded taps included."),
+]
+_ENTRY_POINT = [
+    Column("n_unknown", "int64", "Operators that may run and cannot be counted."),
+    *_COUNTS,
+    Column("known_instrs", "int64", "`total_instrs` of the operators that could be counted."),
+    Column("known_macs", "int64", "`macs` of the operators that could be counted."),
+    Column("peak_live_bytes", "int64", "Largest sum of non-constant tensors alive at one operator."),
+    Column("dtype", "label", "The type in which most of the work is done."),
+    Column("input_names", "list<text>", "Names of the input tensors."),
+    Column("input_shapes", "list<list<int64>>", "Input shapes as counted; null for one that is unknown."),
+    Column("output_shapes", "list<list<int64>>", "Output shapes, likewise."),
+]
+
+RUNS = Table(
+    "runs",
+    "run",
+    [
+        Column("run_id", "text", "Ids sort by time.", False),
+        Column("started_at", "timestamp", "UTC.", False),
+        Column("finished_at", "timestamp", "UTC.", False),
+        Column("source", "text", "SOURCE, without any credentials.", False),
+        Column("tool_version", "text", "zooprof's version.", False),
+        Column(
+            "tool_build",
+            "text",
+            "Hash of zooprof's code and coefficients, and of its plug-ins' versions.",
+            False,
+        ),
+        Column("format_version", "int32", "Version of these tables and their layout.", False),
+        Column("rules", "text", "`exact` or `nnfw`.", False),
+        Column("signature", "text", "The `--signature` that was asked for."),
+        Column("input_shapes", "text", "The input shapes that were given, as JSON by glob.", False),
+        Column("profile_names", "list<text>", "The hardware profiles of the run.", False),
+        Column("profile_hashes", "list<text>", "Their hashes, in the same order.", False),
+        Column("profile_contents", "list<text>", "Their TOML, in the same order.", False),
+        Column("n_models", "int64", "Rows of `models`.", False),
+        Column("n_ok", "int64", "Those with status `ok`.", False),
+        Column("n_partial", "int64", "Those with status `partial`.", False),
+        Column("n_errors", "int64", "Those with status `error`.", False),
+        Column("n_reused", "int64", "Those carried over from an earlier or an interrupted run.", False),
+    ],
+)
+MODELS = Table(
+    "models",
+    "model, failed ones too. Counts are for one inference",
+    [
+        _MODEL,
+        Column("sha256", "text", "Hash of the model's bytes."),
+        Column("file_bytes", "int64", "Size of the file, or of the bundle member."),
+        Column("format", "label", "`tflite` or `circle`."),
+        Column(
+            "status", "label", "`ok`; `partial` if a count is unknown; `error` if nothing is known.", False
+        ),
+        Column("error_kind", "label", "The kind of error, for grouping."),
+        Column("error", "text", "Its cause."),
+        Column("unknown_reason", "label", "Why a `partial` model's first unknown operator is unknown."),
+        Column("warning", "label", "The first shape or type that contradicts its operator."),
+        Column("signature", "label", "The signature counted in place of subgraph 0."),
+        Column("batch_assumed", "bool", "A free batch dimension was counted as 1."),
+        Column("n_subgraphs", "int64", "Subgraphs in the file."),
+        Column("n_operators", "int64", "Operators in all of them."),
+        *_ENTRY_POINT,
+        Column("params", "int64", "Elements of the constant tensors, each buffer once."),
+        Column("weight_bytes", "int64", "Stored bytes of the constant tensors, each buffer once."),
+        Column("external_bytes", "int64", "The part of `weight_bytes` that lies in other files."),
+    ],
+)
+SIGNATURES = Table(
+    "signatures",
+    "entry point that a model declares",
+    [
+        _MODEL,
+        Column("signature", "text", "Its key.", False),
+        _SUBGRAPH,
+        Column("status", "label", "`ok` or `partial`.", False),
+        Column("n_operators", "int64", "Operators that it can reach."),
+        *_ENTRY_POINT,
+    ],
+)
+OPERATORS = Table(
+    "operators",
+    "operator, in every subgraph. Counts are for one execution",
+    [
+        *_OPERATOR,
+        Column("version", "int32", "Version of the operator.", False),
+        Column("fused_activation", "label", "The schema's name; `NONE` if there is none."),
+        Column("inputs", "list<int32>", "Tensor indices; -1 is an absent optional input.", False),
+        Column("outputs", "list<int32>", "Tensor indices.", False),
+        *_COUNTS,
+        Column("bytes_read", "int64", "Bytes of its inputs, weights included."),
+        Column("bytes_written", "int64", "Bytes of its outputs."),
+        Column("live_bytes", "int64", "Bytes of the non-constant tensors alive while it runs."),
+        Column("unknown_reason", "label", "Why it is unknown."),
+    ],
+)
+TENSORS = Table(
+    "tensors",
+    "tensor",
+    [
+        _MODEL,
+        _SUBGRAPH,
+        Column("tensor_index", "int32", "Position in its subgraph.", False),
+        Column("name", "text", "Its name in the file.", False),
+        Column("dtype", "label", "Lower case, such as `int8`; null for a type newer than zooprof."),
+        Column("shape", "list<int64>", "The shape as counted, after propagation."),
+        Column("shape_signature", "list<int64>", "As stored, with -1 for a free dimension."),
+        Column("bytes", "int64", "Stored size of a constant; otherwise the size by shape and type."),
+        Column("is_constant", "bool", "Its data is in the model.", False),
+        Column("is_variable", "bool", "It keeps its value between inferences.", False),
+        Column("is_sparse", "bool", "Its data is stored in a sparse format.", False),
+        Column(
+            "quantization",
+            "label",
+            "`none`, `per_tensor`, `per_channel`, `blockwise`, `multi_axis`, `microscaling` or `custom`.",
+            False,
+        ),
+        Column("scale", "float64", "For `per_tensor`."),
+        Column("zero_point", "int64", "For `per_tensor`."),
+        Column("quantized_axis", "int32", "For `per_channel` and `microscaling`."),
+        Column("block_size", "int32", "For `blockwise` and `multi_axis`."),
+        Column("producer", "int32", "`op_index` of the operator that writes it."),
+        Column("last_use", "int32", "`op_index` of the last operator that needs it."),
+    ],
+)
+PREDICTIONS = Table(
+    "predictions",
+    "readable model and hardware profile. Figures are for one inference",
+    [
+        _MODEL,
+        Column("cycles", "int64", "Null unless every operator that runs has a cost."),
+        Column("known_cycles", "int64", "Cycles of the operators that have one."),
+        Column(
+            "machine_instrs", "int64", "Instructions that the processor retires, in profiles that model them."
+        ),
+        Column("latency_ms", "float64", "Null for a profile with no clock."),
+        Column("latency_low_ms", "float64", "Low end of its error range."),
+        Column("latency_high_ms", "float64", "High end of its error range."),
+        Column(
+            "derived_share", "float64", "Part of `known_cycles` that rests on no measurement, from 0 to 1."
+        ),
+        Column("arena_bytes", "int64", "RAM to reserve; it errs upward."),
+        Column("planned_bytes", "int64", "The part of it that holds tensors and scratch buffers."),
+        Column("flash_bytes", "int64", "The model's file and external weights, without the runtime's code."),
+        Column("n_fallback", "int64", "Operators that the first backend left to a later one."),
+        Column("n_partitions", "int64", "Stretches of operators that stay on one backend."),
+        Column("n_unsupported", "int64", "Operators that no backend takes."),
+        Column("runnable", "bool", "Null if it hangs on a custom operator that nobody described."),
+        Column("unsupported", "label", "Why it is not known to be runnable, naming the operator."),
+    ],
+    by_hardware=True,
+)
+OPERATOR_CYCLES = Table(
+    "operator_cycles",
+    "operator and hardware profile. Figures are for one execution",
+    [
+        *_OPERATOR,
+        Column("backend", "label", "The backend that takes it; null if none does."),
+        Column("fallback_reason", "label", "Why the first backend does not."),
+        Column("machine_instrs", "int64", "As in `predictions`."),
+        Column("cycles", "int64", "With `transfer_cycles` included."),
+        Column("transfer_cycles", "int64", "Cycles spent handing tensors between backends."),
+        Column("bound", "label", "`compute` or `memory`."),
+        Column("basis", "label", "`measured` if its cost model was fitted to measurements, else `derived`."),
+    ],
+    by_hardware=True,
+)
+
+TABLES = {
+    table.name: table
+    for table in (RUNS, MODELS, SIGNATURES, OPERATORS, TENSORS, PREDICTIONS, OPERATOR_CYCLES)
+}
+
+
+class Partition(NamedTuple):
+    """A folder of parts in a run."""
+
+    table: str
+    hardware: str | None = None
+
+    @property
+    def folder(self) -> str:
+        return self.table if self.hardware is None else f"{self.table}/hardware={self.hardware}"
+
+
+def partitions(hardware: list[str]) -> list[Partition]:
+    """Every partition to which a batch adds a part."""
+    return [
+        Partition(table.name, name)
+        for table in TABLES.values()
+        if table is not RUNS
+        for name in (hardware if table.by_hardware else [None])
+    ]
