@@ -1,0 +1,73 @@
+"""FULLY_CONNECTED and BATCH_MATMUL."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from zooprof.graph import Quantization
+from zooprof.hardware.kernels.paths import CMSIS, Path, Type, dim, kernel, per, size, split, take, vector_loop
+from zooprof.hardware.kernels.products import (
+    FAST_INT16_DEPTH,
+    matrix_product,
+    multiply_accumulates,
+    vector_product,
+)
+from zooprof.views import Operator
+
+
+@kernel("FULLY_CONNECTED", weights_input=1)
+def fully_connected(op: Operator, data: Type) -> Iterator[Path]:
+    weights, outputs = op.input_at(1), size(op.output)
+    channels, depth = dim(op.output, -1), dim(weights, -1)
+    vectors, is_per_channel = per(outputs, channels), weights.quantization == Quantization.PER_CHANNEL
+    terms = {"vectors": vectors, "outputs": outputs, "biases": outputs * op.input_at(2).present}
+    terms |= multiply_accumulates(op, op.input, outputs * depth, data.family)
+    reference = Path(f"dense reference {data.family}/{data.name}", op.rows, terms, data.reference_sets)
+    yield take(reference, ~is_per_channel)
+    yield take(reference, is_per_channel, "/per channel")
+    for kernel_set in CMSIS:
+        if data.name == "int8":
+            is_1x1 = (op.output.rank > 2) & (split(depth, 4)[1] == 0)
+            terms = vector_product(kernel_set, vectors, channels, depth, 1)
+            path = Path("dense int8", op.rows, terms, (kernel_set,))
+            has_offset = weights.zero_point != 0
+            yield take(path, ~is_1x1 & ~has_offset & ~is_per_channel)
+            yield take(path, ~is_1x1 & ~has_offset & is_per_channel, "/per channel")
+            yield take(path, ~is_1x1 & has_offset, "/weight offset")
+            if is_1x1.any():
+                terms = matrix_product(kernel_set, np.ones(len(op)), vectors, channels, depth)
+                terms["scales spread"] = channels * ~is_per_channel
+                yield take(Path("conv 1x1/dense", op.rows, terms, (kernel_set,)), is_1x1)
+        elif data.name == "int16":
+            fast = depth if kernel_set == "v6m" else np.minimum(depth, FAST_INT16_DEPTH)
+            terms = vector_product(kernel_set, vectors, channels, fast, 2)
+            yield Path(
+                "dense int16", op.rows, terms | {"64-bit sums": outputs * (depth - fast)}, (kernel_set,)
+            )
+
+
+@kernel("BATCH_MATMUL")
+def batch_matmul(op: Operator, data: Type) -> Iterator[Path]:
+    """The right side is transposed first, unless it is stored so or is constant, and so kept from last time."""
+    left, right, outputs = op.input, op.input_at(1), size(op.output)
+    left_moves, right_moves = op.options.adj_x != 0, (op.options.adj_y == 0) & ~right.is_constant
+    channels, depth = dim(op.output, -1), np.where(left_moves, dim(left, -2), dim(left, -1))
+    vectors = per(outputs, channels)
+    moved = size(left) * left_moves + size(right) * right_moves
+    shares_right = (left.rank > 2) & (right.rank > 2) & (right.dim(-3) == 1)
+    matrices = per(vectors, dim(op.output, -2) * np.where(shares_right, dim(left, -3), 1))
+    shared = {
+        "rank": op.output.rank.astype(np.float64),
+        "matrices": matrices,
+        "transposes": 1.0 * left_moves + right_moves,
+        **{"transposed lines": per(moved, depth), "transposed": moved},
+    }
+    terms = {"vectors": vectors, "outputs": outputs, "macs": outputs * depth}
+    yield Path(f"matmul reference {data.family}/{data.name}", op.rows, shared | terms, data.reference_sets)
+    for kernel_set in CMSIS if data.is_quantized else ():
+        terms = shared | vector_product(kernel_set, vectors, channels, depth, data.width)
+        if kernel_set == "mve" and data.name == "int8":
+            terms |= vector_loop("weight sums", matrices * channels * (left.zero_point != 0), depth, 16)
+        path = Path(f"matmul {data.name}", op.rows, terms, (kernel_set,))
+        yield take(path, right.zero_point == 0)
+        yield take(path, right.zero_point != 0, "/weight offset")

@@ -1,0 +1,94 @@
+"""Pooling, and resizing."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from zooprof.hardware.kernels.libc import aligned_share, cmsis_copy, memcpy
+from zooprof.hardware.kernels.paths import (
+    CMSIS,
+    DSP,
+    KERNEL_SETS,
+    MVE,
+    V6M,
+    Path,
+    Type,
+    dim,
+    kernel,
+    leading,
+    loop,
+    take,
+    vector_loop,
+)
+from zooprof.hardware.kernels.windows import Window
+from zooprof.views import Operator
+
+
+def _window(op: Operator) -> Window:
+    return Window.over(op, op.input, op.output, op.options.filter_height, op.options.filter_width)
+
+
+def _reference(op: Operator, data: Type, window: Window) -> Path:
+    terms = window.positions() | window.clipped("outputs", window.grid_channels)
+    return Path(f"pool reference {data.family}/{op.name}/{data.name}", op.rows, terms, data.reference_sets)
+
+
+@kernel("AVERAGE_POOL_2D", "L2_POOL_2D")
+def average_pool(op: Operator, data: Type) -> Iterator[Path]:
+    window = _window(op)
+    yield _reference(op, data, window)
+    if not data.is_quantized:
+        return
+    name, channels, positions = f"average pool {data.name}", window.grid_channels, window.positions()
+    sums = {"outputs": window.pixels * channels, "sums": window.taps_inside * channels}
+    yield Path(
+        name, op.rows, {"lines": window.lines} | window.clipped("pixels", np.ones(len(op))) | sums, DSP
+    )
+    vectors = np.ceil(channels * data.width / 16)
+    yield Path(
+        name, op.rows, positions | window.clipped("vectors", vectors) | {"outputs": sums["outputs"]}, MVE
+    )
+    walk = window.tested if data.name == "int8" else window.clipped
+    yield Path(name, op.rows, positions | walk("outputs", channels), V6M)
+
+
+@kernel("MAX_POOL_2D")
+def max_pool(op: Operator, data: Type) -> Iterator[Path]:
+    """CMSIS-NN copies each window's first pixel, compares the others with it, and clamps all at the end."""
+    window = _window(op)
+    yield _reference(op, data, window)
+    channels, later_taps = window.grid_channels, np.maximum(window.taps_inside - window.pixels, 0)
+    pixel_bytes, outputs = channels * data.width, window.pixels * channels
+    # The chance that the nth tap is a new maximum is 1/n.
+    new_maxima = outputs * np.log(np.maximum(window.taps_inside / np.maximum(window.pixels, 1), 1))
+    for kernel_set in CMSIS if data.is_quantized else ():
+        copy = cmsis_copy if data.name == "int8" else memcpy
+        terms = window.positions() | {"rows": window.rows_inside}
+        terms["memcpy"] = window.pixels * copy(kernel_set, pixel_bytes, aligned_share(pixel_bytes) ** 2)
+        if kernel_set == "mve":
+            terms |= vector_loop("comparisons", later_taps, pixel_bytes, 16) | {"clamped": outputs}
+        else:
+            terms |= loop("comparisons", later_taps, channels, 4 // data.width)
+            terms |= {"clamped": outputs, "new maxima": new_maxima}
+        yield Path(f"max pool {data.name}", op.rows, terms, (kernel_set,))
+
+
+@kernel("RESIZE_BILINEAR")
+def resize_bilinear(op: Operator, data: Type) -> Iterator[Path]:
+    pixels, is_centred = leading(op.output, 3), op.options.half_pixel_centers != 0
+    terms = {"lines": leading(op.output, 2), "centred pixels": pixels * is_centred}
+    terms |= loop("pixels", pixels, dim(op.output, 3))
+    yield Path(f"bilinear {data.family}/{data.name}", op.rows, terms)
+
+
+@kernel("RESIZE_NEAREST_NEIGHBOR")
+def resize_nearest(op: Operator, data: Type) -> Iterator[Path]:
+    lines, pixels, pixel_bytes = leading(op.output, 2), leading(op.output, 3), dim(op.output, 3) * data.width
+    is_rounded = op.options.align_corners != 0
+    for kernel_set in KERNEL_SETS:
+        copies = pixels * memcpy(kernel_set, pixel_bytes, aligned_share(pixel_bytes) ** 2)
+        terms = {"lines": lines, "pixels": pixels, "memcpy": copies}
+        terms["centred"] = (lines + pixels) * (op.options.half_pixel_centers != 0)
+        path = Path("nearest", op.rows, terms, (kernel_set,))
+        yield take(path, ~is_rounded)
+        yield take(path, is_rounded, "/corners aligned")

@@ -1,0 +1,43 @@
+"""Reductions, which work out both offsets afresh from the index of every input element."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from zooprof.hardware.kernels.paths import Path, Type, dim, kernel, loop, per, size, take
+from zooprof.views import Operator
+
+_KIN = {"MEAN": "summing", "SUM": "summing", "REDUCE_MAX": "any", "REDUCE_MIN": "any", "REDUCE_ALL": "any"}
+
+
+@kernel(*_KIN)
+def reduction(op: Operator, data: Type) -> Iterator[Path]:
+    source, axes = op.input, op.input_at(1)
+    elements, outputs, rank = size(source), size(op.output), source.rank
+    # Each axis of the input is looked for in the list of reduced axes, up to the first match.
+    searched, reduced = np.zeros(len(op)), np.zeros(len(op))
+    seen = np.zeros((len(op), source.dims.shape[1] + 1), bool)
+    for position in range(min(int(axes.size.max()), source.dims.shape[1])):
+        axis = axes.element(position, missing=position)
+        axis = np.clip(axis + rank * (axis < 0), 0, source.dims.shape[1])
+        is_new = (position < axes.size) & ~seen[np.arange(len(op)), axis]
+        seen[np.arange(len(op)), axis] |= is_new
+        reduced += is_new
+        searched += reduced * is_new
+    kept = np.maximum(rank - reduced, 0)
+    terms = {
+        "outputs": outputs,
+        "elements": elements,
+        "carries": per(elements, dim(source, -1)) + per(elements, dim(source, -1) * dim(source, -2)),
+        "kept axes": elements * kept,
+        "reduced axes": elements * reduced,
+        "axis comparisons": elements * (searched + kept * reduced),
+    }
+    is_generic = _KIN[op.name] == "any" or (op.name == "SUM" and data.family == "float")
+    name = f"reduce/{data.family}/{'generic' if is_generic else 'summing'}/{op.name}/{data.name}"
+    is_spatial = np.zeros(len(op), bool)
+    if op.name == "MEAN" and data.name == "float32":
+        is_spatial = (op.options.keep_dims != 0) & (rank == 4) & (axes.size == 2) & seen[:, 1] & seen[:, 2]
+        spatial = {"outputs": outputs} | loop("rows", outputs * dim(source, 1), dim(source, 2))
+        yield take(Path("spatial mean", op.rows, spatial), is_spatial)
+    yield take(Path(name, op.rows, terms), ~is_spatial)
