@@ -1,0 +1,84 @@
+"""NPU cycles per operator: its work, weighted by fitted coefficients and divided by the bandwidths."""
+
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+import numpy as np
+
+from zooprof.columns import Bools, Floats
+from zooprof.counting.result import Counted
+from zooprof.hardware.ethos.engine import Terms, Work
+from zooprof.hardware.ethos.lowering import LOWERINGS, Context
+from zooprof.hardware.ethos.neighbours import Neighbours
+from zooprof.hardware.ethos.placement import main_input
+from zooprof.hardware.ethos.weights import bits_per_weight
+from zooprof.views import Operator
+
+COEFFICIENTS_FILE = Path(__file__).with_name("coefficients.json")
+
+Coefficients = dict[str, dict[str, dict[str, float]]]
+"""By family, resource and term."""
+Bandwidth = Annotated[float, msgspec.Meta(ge=0.001, le=1024)]
+
+
+class EthosConfig(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The memory around the NPU. The defaults are Arm's high-end embedded system with shared SRAM."""
+
+    sram_bytes_per_cycle: Bandwidth = 8.0
+    """Where the feature maps live, per NPU cycle."""
+    weights_bytes_per_cycle: Bandwidth = 1.0
+    """Where the weights and other constants live."""
+
+
+def cycles(counted: Counted, config: EthosConfig, on_npu: Bools) -> tuple[Floats, Floats]:
+    """Cycles of computing and of memory traffic. They overlap, so an operator costs the larger."""
+    context = Context(Neighbours(counted.graph, on_npu), bits_per_weight)
+    return weigh(counted, config, on_npu, context, _coefficients())
+
+
+def weigh(
+    counted: Counted, config: EthosConfig, on_npu: Bools, context: Context, coefficients: Coefficients
+) -> tuple[Floats, Floats]:
+    compute, memory = np.full((2, len(on_npu)), np.nan)
+    for op, family, work in lowered(counted, on_npu, context):
+        if work is None:
+            compute[op.rows] = memory[op.rows] = 0
+            continue
+        busy, sram, flash = (
+            _total(terms, coefficients[family][resource]) for resource, terms in work._asdict().items()
+        )
+        compute[op.rows] = busy
+        memory[op.rows] = np.maximum(
+            sram / config.sram_bytes_per_cycle, flash / config.weights_bytes_per_cycle
+        )
+    return compute, memory
+
+
+def lowered(counted: Counted, on_npu: Bools, context: Context) -> Iterator[tuple[Operator, str, Work | None]]:
+    """The NPU's operators in groups, each with its family and its work: None where a neighbour does it."""
+    shape_known = counted.graph.tensors.shape_known
+    for name, group in counted.groups.items():
+        if name not in LOWERINGS:
+            continue
+        family, lower = LOWERINGS[name]
+        op = group.where(
+            on_npu[group.rows] & shape_known[group.output.rows] & shape_known[main_input(group).rows]
+        )
+        absorbed = context.neighbours.absorb(op) if len(op) else None
+        if absorbed is not None:
+            yield op.where(absorbed), family, None
+            op = op.where(~absorbed)
+        if len(op):
+            yield op, family, lower(op, context)
+
+
+def _total(terms: Terms, weights: dict[str, float]) -> Floats | float:
+    return sum((amount * weights[name] for name, amount in terms.items() if weights[name]), 0.0)
+
+
+@cache
+def _coefficients() -> Coefficients:
+    return msgspec.json.decode(COEFFICIENTS_FILE.read_bytes(), type=Coefficients)
