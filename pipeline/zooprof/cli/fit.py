@@ -1,0 +1,66 @@
+"""`zooprof fit`"""
+
+from typing import Annotated
+
+import typer
+
+from zooprof.cli.reporting import (
+    FormatOption,
+    Limit,
+    MaxFlash,
+    MaxLatency,
+    MaxRam,
+    ModelPattern,
+    Out,
+    Profiles,
+    RunId,
+    tell,
+)
+from zooprof.errors import UsageError, ZooprofError
+from zooprof.reports.output import Format
+
+
+def fit(
+    out: Out,
+    hardware: Profiles = None,
+    max_latency: MaxLatency = None,
+    max_ram: MaxRam = None,
+    max_flash: MaxFlash = None,
+    model: ModelPattern = None,
+    only: Annotated[
+        list[str] | None, typer.Option(metavar="VERDICTS", help="Print only these, as in fits,borderline.")
+    ] = None,
+    slowest: Annotated[
+        bool, typer.Option("--slowest", help="For each model, only the slowest profile on which it fits.")
+    ] = False,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Exit with 1 unless every verdict is fits.")
+    ] = False,
+    style: FormatOption = Format.TABLE,
+    limit: Limit = None,
+    run: RunId = None,
+) -> None:
+    """Say which models fit budgets for latency, RAM and flash, and why the others do not."""
+    from zooprof.reports.budgets import read_budgets
+    from zooprof.reports.fit import TABLES, print_verdicts, read_verdicts, slowest_boards, tally, verdicts
+    from zooprof.reports.sql import choose_profiles, matching, one_line_errors
+    from zooprof.store.folders import open_folder
+    from zooprof.store.reading import connect_runs
+    from zooprof.store.runs import find_run
+
+    budgets, wanted = read_budgets(max_latency, max_ram, max_flash, tell), read_verdicts(only or [])
+    if slowest and budgets.latency_ms is None:
+        raise UsageError("--slowest needs the time that a model may take: give --max-latency")
+    folder = open_folder(out)
+    connection = connect_runs(folder, [find_run(folder, run)], with_run_id=False, tables=TABLES)
+    with one_line_errors(folder.label):
+        profiles = choose_profiles(connection, hardware)
+        rows = verdicts(connection, profiles, budgets, matching(connection, model))
+        if slowest:
+            rows = slowest_boards(rows)
+        print_verdicts(rows, budgets, wanted, style, limit)
+        if strict and (counts := tally(rows)).keys() != {"fits"}:
+            total = sum(counts.values())
+            raise ZooprofError(
+                f"{folder.label}: only {counts.get('fits', 0):,} of {total:,} verdicts are fits"
+            )

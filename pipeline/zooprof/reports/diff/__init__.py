@@ -1,0 +1,1 @@
+"""What changed between two runs, why, and whether it is too much."""

@@ -1,0 +1,67 @@
+"""The operators behind each change."""
+
+from zooprof.reports.sql import Connection, Relation
+
+_NAMED = 3
+
+
+def with_operators(connection: Connection, table: str) -> Relation:
+    """A table of `changes` rows, with the column `operators`: the types that moved the figures most.
+
+    Cycles explain a change where they can. Instructions do in a model that has none on that profile.
+    """
+    by_cycles = _culprits(table, "operator_cycles", "model, hardware", "cycles", "cycles")
+    by_counts = _culprits(table, "operators", "model", "total_instrs", "instructions")
+    return connection.sql(f"""
+        WITH peaks AS (
+            SELECT model, 'RAM peaks at ' || first(op || ' ' || {_POSITION}
+                ORDER BY live_bytes DESC, subgraph, op_index) AS peak
+            FROM new_operators SEMI JOIN (FROM {table} WHERE new_arena_bytes <> old_arena_bytes) USING (model)
+            WHERE live_bytes IS NOT NULL AND executions IS DISTINCT FROM 0 GROUP BY model
+        )
+        SELECT changed.*, concat_ws('; ',
+            CASE WHEN old_cycles IS NULL AND new_cycles IS NULL THEN coalesce(by_counts.text, by_cycles.text)
+                ELSE coalesce(by_cycles.text, by_counts.text) END,
+            CASE WHEN new_arena_bytes <> old_arena_bytes THEN peak END) AS operators
+        FROM {table} AS changed
+            LEFT JOIN ({by_cycles}) AS by_cycles USING (model, hardware)
+            LEFT JOIN ({by_counts}) AS by_counts USING (model)
+            LEFT JOIN peaks USING (model)""")
+
+
+_POSITION = "'#' || op_index || CASE subgraph WHEN 0 THEN '' ELSE ' of subgraph ' || subgraph END"
+
+
+def _culprits(changed: str, table: str, keys: str, figure: str, unit: str) -> str:
+    """Operators pair up by type and cost, so a layer that is inserted does not blame those after it."""
+    paired = f"FROM {changed} WHERE old_status <> 'error' AND new_status <> 'error'"
+    sides = " UNION ALL ".join(
+        f"""SELECT {keys}, op, {figure}::HUGEINT * executions AS cost, {is_new} AS is_new,
+                CASE WHEN {is_new} THEN (subgraph::BIGINT << 32) + op_index END AS place
+            FROM {side}_{table} SEMI JOIN ({paired}) USING ({keys})
+            WHERE executions IS DISTINCT FROM 0"""
+        for side, is_new in (("old", "false"), ("new", "true"))
+    )
+    return f"""
+        WITH by_cost AS (
+            SELECT {keys}, op, cost, min(place) AS place,
+                count_if(NOT is_new) AS n_old, count_if(is_new) AS n_new
+            FROM ({sides}) GROUP BY ALL
+        ), by_type AS (
+            SELECT {keys}, op, sum(n_old) AS old_count, sum(n_new) AS new_count,
+                CASE WHEN count_if(cost IS NULL AND n_old <> n_new) = 0
+                    THEN sum(cost * (n_new - n_old)) END AS delta,
+                first(place ORDER BY cost DESC NULLS FIRST) FILTER (n_old = 0) AS costliest_new,
+                costliest_new >> 32 AS subgraph, costliest_new % (1::BIGINT << 32) AS op_index
+            FROM by_cost GROUP BY {keys}, op HAVING bool_or(n_old <> n_new)
+        ), worded AS (
+            SELECT *, concat_ws(' ', op, {_POSITION}, coalesce(format('{{:+,}}', delta), '???'), '{unit}',
+                CASE WHEN old_count <> new_count
+                    THEN format('({{}} -> {{}} operators)', old_count, new_count) END
+            ) AS words
+            FROM by_type
+        )
+        SELECT {keys}, concat_ws('; ',
+            array_to_string(list(words ORDER BY abs(delta) DESC NULLS FIRST, op)[:{_NAMED}], '; '),
+            CASE WHEN count(*) > {_NAMED} THEN 'and ' || (count(*) - {_NAMED}) || ' more' END) AS text
+        FROM worded GROUP BY {keys}"""

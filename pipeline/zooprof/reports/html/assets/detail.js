@@ -1,0 +1,94 @@
+// One model: its figures, its operators by cycles, and its memory over time.
+
+const operatorName = (row) => `${row.op} #${row.subgraph ? `${row.subgraph}:` : ""}${row.index}`;
+
+async function operatorsOf(view, model) {
+  const [counts, costs] = await Promise.all([block("operators"), block(`cycles-${view.boardIndex}`)]);
+  const rows = [];
+  for (let i = counts.id.indexOf(model); counts.id[i] === model; i++) {
+    const executions = counts.executions[i];
+    if (executions === 0) continue;
+    const inOneInference = (figure) => (figure == null || executions == null ? null : figure * executions);
+    rows.push({
+      op: counts.op[i],
+      subgraph: counts.subgraph[i],
+      index: counts.op_index[i],
+      instructions: inOneInference(counts.total_instrs[i]),
+      cycles: inOneInference(costs.cycles[i]),
+      live: counts.live_bytes[i],
+      backend: costs.backend[i],
+      fellBack: costs.fallback_reason[i] != null,
+      cause: counts.unknown_reason[i] ?? costs.fallback_reason[i] ?? "",
+    });
+  }
+  return rows;
+}
+
+function drawCostliest(rows) {
+  const top = rows.filter((row) => row.cycles != null).slice(0, 10);
+  const bars = {
+    type: "bar",
+    orientation: "h",
+    x: top.map((row) => row.cycles),
+    hovertext: top.map((row) => `${count(row.cycles)} cycles on ${chartText(row.backend ?? "")}`),
+    marker: { color: top.map((row) => color(row.fellBack ? "too_slow" : "accent")) },
+  };
+  const layout = { yaxis: nameAxis(top.map(operatorName)), xaxis: { tickformat: "~s", nticks: 5 } };
+  return draw("detail-cycles", [bars], layout, "No operator has a known cost.");
+}
+
+/** Each operator is a step from its index to the next. An unknown one leaves a gap. */
+function drawMemory(rows) {
+  const known = rows.filter((row) => row.live != null);
+  const [size, unit] = bytes.unitFor(known.reduce((peak, row) => Math.max(peak, row.live), 0));
+  const steps = { x: [], y: [], hovertext: [] };
+  for (const row of known.length ? rows : []) {
+    const height = row.live == null ? null : row.live / size;
+    const text = `${chartText(operatorName(row))}: ${bytes(row.live)}`;
+    steps.x.push(row.index - 0.5, row.index + 0.5);
+    steps.y.push(height, height);
+    steps.hovertext.push(text, text);
+  }
+  return draw("detail-memory", [{ ...steps, mode: "lines", line: { color: color("accent"), width: 2 } }], {
+    xaxis: { title: { text: "Operator", standoff: 8 }, showgrid: false, ...(rows.length < 8 && { dtick: 1 }) },
+    yaxis: { rangemode: "tozero", ticksuffix: `${unit} ` },
+  }, "The tensors' sizes are unknown.");
+}
+
+const OPERATOR_COLUMNS = [
+  { title: "Operator", kind: "name", show: operatorName },
+  { title: "Cycles", kind: "number", show: (row) => count(row.cycles) },
+  { title: "Instructions", kind: "number", show: (row) => count(row.instructions) },
+  { title: "Live tensors", kind: "number", show: (row) => bytes(row.live) },
+  { title: "Backend", kind: "number", show: (row) => row.backend ?? "none" },
+  { title: "Why unknown, unsupported or fallen back", kind: "cause", show: (row) => row.cause },
+];
+
+async function openModel(view, model) {
+  const { costs } = view;
+  const rows = await operatorsOf(view, model);
+  const isLeftOut = models.status[model] !== "error" && !models.is_detailed[model];
+  const fallbacks = costs.n_fallback[model];
+  byId("detail-name").textContent = models.name[model];
+  byId("detail-verdict").replaceChildren(
+    verdictLabel(view.verdict[model]),
+    ` on ${view.board.name}${view.cause[model] && `: ${view.cause[model]}`}`,
+  );
+  fillTiles("detail-figures", [
+    ["Latency", duration(costs.latency_ms[model]), latencyRange(costs, model)],
+    ["Cycles", short(costs.cycles[model])],
+    ["RAM", bytes(costs.arena_bytes[model])],
+    ["Flash", bytes(costs.flash_bytes[model])],
+    ["MACs", short(models.macs[model]), models.params[model] && `${short(models.params[model])} parameters` || ""],
+    ["Operators", count(models.n_operators[model]), fallbacks ? plural(fallbacks, "fallback") : ""],
+  ]);
+  byId("detail-note").textContent = isLeftOut
+    ? "This report holds the operators of the heaviest models only. For this one, use zooprof report --model NAME."
+    : "";
+  byId("detail-operators").hidden = !rows.length;
+  byId("detail").showModal();
+  if (!rows.length) return;
+  const byCycles = rows.toSorted((a, b) => (b.cycles ?? Number.MAX_VALUE) - (a.cycles ?? Number.MAX_VALUE));
+  fillRanking("detail-table", OPERATOR_COLUMNS, byCycles, "");
+  await Promise.all([drawCostliest(byCycles), drawMemory(rows.filter((row) => row.subgraph === models.entry[model]))]);
+}

@@ -1,0 +1,28 @@
+// Figures as text. An unknown one is null, and stays null.
+
+const threeDigits = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
+const wholeNumber = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
+
+const ifKnown = (format) => (value) => (value == null ? null : format(value));
+const rounded = (value) => (value >= 100 ? wholeNumber : threeDigits).format(value);
+
+/** Makes a formatter from units, the smallest first. */
+function inUnits(units) {
+  const unitFor = (value) => units.findLast(([size]) => value >= size) ?? units[0];
+  const format = ifKnown((value) => rounded(value / unitFor(value)[0]) + unitFor(value)[1]);
+  return Object.assign(format, { unitFor });
+}
+
+const count = ifKnown(wholeNumber.format);
+const short = inUnits([[1, ""], [1e3, "k"], [1e6, "M"], [1e9, "G"], [1e12, "T"]]);
+const bytes = inUnits([[1, " B"], [2 ** 10, " KiB"], [2 ** 20, " MiB"], [2 ** 30, " GiB"]]);
+const duration = inUnits([[1e-3, " µs"], [1, " ms"], [1e3, " s"]]);
+const percent = ifKnown((value) => `${value.toFixed(1)}%`);
+const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+
+/** A latency's error range, in the unit of the latency. */
+function errorRange(latency, low, high) {
+  if (latency == null) return null;
+  const [size, unit] = duration.unitFor(latency);
+  return `${rounded(low / size)}–${rounded(high / size)}${unit}`;
+}

@@ -1,0 +1,122 @@
+"""The rows of a query as a table, CSV, JSON or Markdown, in which users' text stays text."""
+
+import os
+import re
+import sys
+import tempfile
+from collections.abc import Iterable, Sequence
+from enum import StrEnum
+
+from zooprof.reports.sql import Relation, literal
+from zooprof.reports.text import Figure, cell, plain, table
+
+TABLE_ROWS = 1000
+"""What a table for people shows unless told otherwise."""
+
+_FLOATS = {"float", "double"}
+_NUMBERS = re.compile(r"u?(tiny|small|big|huge)int|u?integer|decimal|float|double|boolean")
+_FORMULA_STARTS = "=+-@\t\r\n"
+# UTF-8 for the characters that a terminal acts on, but for tab and line feed.
+_CONTROL = re.compile(rb"[\x00-\x08\x0b-\x1f\x7f]|\xc2[\x80-\x9f]")
+_CONTROL_STARTS = bytes([*range(9), *range(11, 32), 0x7F, 0xC2])
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    CSV = "csv"
+    JSON = "json"
+    MARKDOWN = "markdown"
+
+    @property
+    def for_people(self) -> bool:
+        return self in (Format.TABLE, Format.MARKDOWN)
+
+
+def print_rows(rows: Relation, style: Format, limit: int | None = None) -> None:
+    """A limit of 0 is none. By default only the formats for people have one."""
+    if not style.for_people:
+        _print_in_bulk(rows.limit(limit) if limit else rows, style)
+        return
+    limit = TABLE_ROWS if limit is None else limit
+    shown = _with_text_for_objects(rows.limit(limit + 1) if limit else rows).fetchall()
+    print(layout(rows.columns, shown[: limit or None], style))
+    if limit and len(shown) > limit:
+        print(cut_short(limit), file=sys.stderr)
+
+
+def cut_short(limit: int) -> str:
+    return f"Only the first {limit:,} rows are shown; --limit 0 or --format csv gives them all."
+
+
+def layout(headers: Sequence[str], rows: Iterable[Sequence[object]], style: Format) -> str:
+    return _markdown_table(headers, list(rows)) if style is Format.MARKDOWN else table(headers, rows)
+
+
+def markdown_text(text: str) -> str:
+    """The text as code, where no renderer makes a link, a mention or markup of it."""
+    text = plain(text)
+    if re.search(r"[`|<>&\\\[\]]", text):
+        return "<code>" + re.sub(r"[^a-zA-Z0-9 ]", lambda char: f"&#{ord(char[0])};", text) + "</code>"
+    return f"`{text}`" if text else ""
+
+
+def _markdown_table(headers: Sequence[str], rows: list[Sequence[object]]) -> str:
+    def is_text(value: object) -> bool:
+        return isinstance(value, str) and not isinstance(value, Figure)
+
+    lines = [
+        [header if re.fullmatch(r"[A-Za-z ]+", header) else markdown_text(header) for header in headers],
+        ["---" if any(is_text(row[i]) for row in rows) else "--:" for i in range(len(headers))],
+        *([markdown_text(str(value)) if is_text(value) else cell(value) for value in row] for row in rows),
+    ]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _with_text_for_objects(rows: Relation) -> Relation:
+    """DuckDB words lists and times itself, which spares Python their classes and time zones."""
+    casts = ("" if _NUMBERS.fullmatch(kind.id) else "::VARCHAR" for kind in rows.types)
+    return rows.project(", ".join(f"#{position}{cast}" for position, cast in enumerate(casts, 1)))
+
+
+def _print_in_bulk(rows: Relation, style: Format) -> None:
+    """DuckDB formats the rows on every core, into a file, so a query that fails halfway prints nothing."""
+    column = _csv_column if style is Format.CSV else _json_column
+    columns = (
+        column(f"#{position}", name, kind.id)
+        for position, (name, kind) in enumerate(zip(rows.columns, rows.types, strict=True), 1)
+    )
+    options = "FORMAT csv, HEADER" if style is Format.CSV else "FORMAT json, ARRAY true"
+    with tempfile.TemporaryDirectory(prefix="zooprof-") as scratch:
+        path = os.path.join(scratch, "rows")
+        rows.project(", ".join(columns)).query("result", f"COPY result TO {literal(path)} ({options})")
+        sys.stdout.flush()
+        with open(path, "rb") as file:
+            while lines := file.read(1 << 20) + file.readline():
+                sys.stdout.buffer.write(_without_controls(lines))
+        sys.stdout.buffer.flush()
+
+
+def _csv_column(column: str, name: str, kind: str) -> str:
+    """An apostrophe keeps a spreadsheet from running text as a formula."""
+    if not _NUMBERS.fullmatch(kind):
+        text, starts = f"{column}::VARCHAR", tuple(_FORMULA_STARTS.encode())
+        column = f"CASE WHEN ascii({text}) IN {starts} THEN '''' || {text} ELSE {text} END"
+    return f"{column} AS " + _identifier("'" * name.startswith(tuple(_FORMULA_STARTS)) + name)
+
+
+def _json_column(column: str, name: str, kind: str) -> str:
+    """JSON has no NaN or infinity."""
+    if kind in _FLOATS:
+        column = f"CASE WHEN isfinite({column}) THEN {column} END"
+    return f"{column} AS {_identifier(name)}"
+
+
+def _identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def _without_controls(lines: bytes) -> bytes:
+    """Control characters as their JSON escapes. Ruling them out is ten times as quick as searching."""
+    if len(lines.translate(None, _CONTROL_STARTS)) == len(lines):
+        return lines
+    return _CONTROL.sub(lambda control: b"\\u%04x" % control[0][-1], lines)

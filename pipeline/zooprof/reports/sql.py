@@ -1,0 +1,74 @@
+"""What the reports share in talking to DuckDB."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from zooprof.errors import RunError, UsageError, ZooprofError
+from zooprof.reports.text import plain
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection as Connection
+    from duckdb import DuckDBPyRelation as Relation
+else:
+    Connection = Relation = Any
+
+__all__ = ["Connection", "Relation"]
+
+
+def literal(text: str) -> str:
+    """Text as SQL. Binding it as a parameter would make DuckDB import pandas, which outlasts most reports."""
+    return "'" + text.encode(errors="backslashreplace").decode().replace("'", "''") + "'"
+
+
+def literals(texts: Sequence[str]) -> str:
+    return f"[{', '.join(map(literal, texts))}]::VARCHAR[]"
+
+
+def records(relation: Relation) -> list[dict[str, Any]]:
+    names = relation.columns
+    return [dict(zip(names, row, strict=True)) for row in relation.fetchall()]
+
+
+def value(connection: Connection, sql: str) -> Any:
+    return connection.sql(sql).fetchall()[0][0]
+
+
+def profile_names(flags: Sequence[str] | None) -> list[str]:
+    """`--hardware` may repeat, and each may be a list with commas."""
+    names = (name.strip() for flag in flags or [] for name in flag.split(","))
+    return list(dict.fromkeys(filter(None, names)))
+
+
+def choose_profiles(connection: Connection, flags: Sequence[str] | None) -> list[str]:
+    """The profiles that were asked for; by default all of the run's."""
+    present: list[str] = value(connection, "SELECT profile_names FROM runs ORDER BY run_id DESC LIMIT 1")
+    names = profile_names(flags)
+    for name in names:
+        if name not in present:
+            raise UsageError(f"this run has no profile called {name!r}; it has {', '.join(present)}")
+    return names or present
+
+
+def matching(connection: Connection, pattern: str | None) -> str:
+    """A condition that holds for each `model` whose path or file name is, or matches, the pattern."""
+    if pattern is None:
+        return "true"
+    text = literal(pattern)
+    condition = f"(model = {text} OR model GLOB {text} OR model GLOB '*/' || {text})"
+    if not value(connection, f"SELECT EXISTS (FROM models WHERE {condition})"):
+        raise UsageError(f"no model matches {pattern!r}; use * for any text, as in '*kws*'")
+    return condition
+
+
+@contextmanager
+def one_line_errors(subject: str, kind: type[ZooprofError] = RunError) -> Iterator[None]:
+    import duckdb
+
+    try:
+        yield
+    except duckdb.Error as error:
+        # What follows `LINE` quotes the statement, with a caret that means nothing on one line.
+        cause = plain(" ".join(str(error).partition("\nLINE ")[0].split()))
+        is_outside = isinstance(error, duckdb.IOException | duckdb.OutOfMemoryException)
+        raise (RunError if is_outside else kind)(f"{subject}: {cause}") from None
