@@ -1,0 +1,149 @@
+"""Whether TFLM takes each operator, and the first reason why not."""
+
+import numpy as np
+
+from zooprof.columns import Bools, Ints, Labels
+from zooprof.counting.result import Counted, once_per_batch
+from zooprof.dtypes import DTYPE_NAMES, DType
+from zooprof.graph import Graph
+from zooprof.hardware.result import Acceptance
+from zooprof.hardware.tflm.conditions import CMSIS_CONDITIONS, CONDITIONS, Conditions
+from zooprof.hardware.tflm.offline import offline_plan
+from zooprof.hardware.tflm.operand_types import KERNEL_TYPES, OUT, SIZED_TYPES, Types
+from zooprof.views import Operator
+
+_MAX_RANK = 6
+_IGNORE_RANK = ("RESHAPE", "SQUEEZE", "EXPAND_DIMS", "SHAPE", "IF", "WHILE")
+_WEIGHTED = ("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "TRANSPOSE_CONV", "BATCH_MATMUL", "SVDF")
+_HYBRIDS = (*_WEIGHTED, "UNIDIRECTIONAL_SEQUENCE_LSTM")
+_IS_SIZED = np.isin(np.arange(len(DType)), SIZED_TYPES)
+
+
+def accepts(counted: Counted, kernel_set: str) -> Acceptance:
+    """The three CMSIS-NN sets take the same operators, and slightly fewer than the reference kernels."""
+    return _reference(counted) if kernel_set == "ref" else _cmsis(counted)
+
+
+@once_per_batch
+def _reference(counted: Counted) -> Acceptance:
+    graph = counted.graph
+    refusal, undecided = Labels(len(graph.operators)), np.zeros(len(graph.operators), bool)
+    for name, op in counted.groups.items():
+        if name in KERNEL_TYPES:
+            _check_types(op, KERNEL_TYPES[name], refusal)
+        elif name.startswith("CUSTOM("):
+            refusal.set(op.rows, "TFLM does not ship this custom operator")
+            undecided[op.rows] = True
+        else:
+            refusal.set(op.rows, "TFLM has no kernel for it")
+    _check_conditions(counted, CONDITIONS, refusal)
+    _check_operands(graph, refusal)
+    _check_models(counted, refusal, undecided)
+    return Acceptance(refusal, undecided)
+
+
+@once_per_batch
+def _cmsis(counted: Counted) -> Acceptance:
+    reference, refusal = _reference(counted), Labels(len(counted.graph.operators))
+    refusal.fill_from(reference.refusal)
+    _check_conditions(counted, CMSIS_CONDITIONS, refusal)
+    return Acceptance(refusal, reference.undecided)
+
+
+def _check_types(op: Operator, types: Types, refusal: Labels) -> None:
+    """Each combination of types is read as one number, with a digit per operand."""
+    shape = (len(DType),) * len(types.operands)
+    if not shape:
+        return
+    dtypes = [(op.output if position == OUT else op.input_at(position)).dtype for position in types.operands]
+    found = np.ravel_multi_index(dtypes, shape)
+    allowed = np.ravel_multi_index(tuple(zip(*types.allowed, strict=True)), shape)
+    refused = ~np.isin(found, allowed, kind="sort")
+    for combination in set(found[refused].tolist()):
+        names = [DTYPE_NAMES[dtype] for dtype in np.unravel_index(combination, shape)]
+        refusal.set(op.rows[found == combination], _type_refusal(op.name, types, names))
+
+
+def _type_refusal(operator: str, types: Types, names: list[str]) -> str:
+    if operator in _HYBRIDS and names[0] == "float32" and names[1] not in ("float32", "unknown"):
+        return f"TFLM has no hybrid kernels: float32 activations with {names[1]} weights"
+    if len(set(names)) == 1:
+        return f"TFLM's kernel does not take {names[0]}"
+    if types.operands[-1] == OUT:
+        return f"TFLM's kernel does not take {', '.join(names[:-1])} to {names[-1]}"
+    return f"TFLM's kernel does not take {', '.join(names)}"
+
+
+def _check_conditions(counted: Counted, conditions: Conditions, refusal: Labels) -> None:
+    for name, op in counted.groups.items():
+        for condition in conditions.get(name, ()):
+            for broken, reason in condition(op):
+                refusal.set_if_null(op.rows[broken], reason)
+
+
+def _check_operands(graph: Graph, refusal: Labels) -> None:
+    """What the interpreter asks of every operator."""
+    operators, tensors = graph.operators, graph.tensors
+    for dtype, is_of_type in _unsized_types(graph):
+        refusal.set_if_null(_users(graph, is_of_type), f"TFLM has no {dtype} tensors")
+
+    is_empty = tensors.shape_known & (tensors.size == 0) & (tensors.rank > 1)
+    shape = tensors.stored_shape
+    is_unsized = np.zeros(len(is_empty), bool)
+    is_unsized[shape.owner[shape.values < 0]] = True
+    # RESHAPE works out a free dimension of its own output.
+    writers = operators.outputs.owner[is_unsized[operators.outputs.values]]
+    refusal.set_if_null(
+        _except(graph, writers, ("RESHAPE",)),
+        "its output has a dynamic shape, and TFLM cannot resize tensors",
+    )
+    refusal.set_if_null(operators.outputs.owner[is_empty[operators.outputs.values]], "its output is empty")
+
+    too_deep = _except(graph, _users(graph, tensors.rank > _MAX_RANK), _IGNORE_RANK)
+    refusal.set_if_null(too_deep, f"TFLM's kernels take tensors of rank {_MAX_RANK} at most")
+    intermediates = operators.intermediates
+    refusal.set_if_null(
+        intermediates.owner[tensors.size[intermediates.values] > 0], "TFLM has no intermediate tensors"
+    )
+    is_builtin = np.array([not name.startswith("CUSTOM(") for name in graph.operator_names], bool)
+    with_options = np.flatnonzero(operators.custom_options.count > 0)
+    refusal.set_if_null(
+        with_options[is_builtin[operators.kind[with_options]]], "TFLM takes no custom options on a builtin"
+    )
+
+
+def _check_models(counted: Counted, refusal: Labels, undecided: Bools) -> None:
+    """Causes that no kernel can mend go on a model's first operator, unless another is refused already."""
+    graph = counted.graph
+    causes = [
+        (graph.tensors.model[is_of_type], f"the model has a {dtype} tensor, which TFLM cannot load")
+        for dtype, is_of_type in _unsized_types(graph)
+    ]
+    causes.append((offline_plan(counted).broken, "the model's offline memory plan does not fit its tensors"))
+    offsets = graph.models.operator_offsets
+    for models, reason in causes:
+        if len(models):
+            is_clear = np.diff(offsets) > 0
+            is_clear[graph.operators.model[refusal.present & ~undecided]] = False
+            rows = offsets[models[is_clear[models]]]
+            refusal.set(rows, reason)
+            undecided[rows] = False
+
+
+def _unsized_types(graph: Graph) -> list[tuple[str, Bools]]:
+    dtype = graph.tensors.dtype
+    found = np.unique(dtype[:-1][~_IS_SIZED[dtype[:-1]]])
+    return [(DTYPE_NAMES[code], np.append(dtype[:-1] == code, False)) for code in found]
+
+
+def _users(graph: Graph, is_chosen: Bools) -> Ints:
+    """The operator rows that read or write a chosen tensor."""
+    if not is_chosen.any():
+        return np.zeros(0, np.int64)
+    both = (graph.operators.inputs, graph.operators.outputs)
+    return np.concatenate([operands.owner[is_chosen[operands.values]] for operands in both])
+
+
+def _except(graph: Graph, rows: Ints, names: tuple[str, ...]) -> Ints:
+    is_named = np.array([name in names for name in graph.operator_names], bool)
+    return rows[~is_named[graph.operators.kind[rows]]]
