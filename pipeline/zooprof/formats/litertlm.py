@@ -36,7 +36,7 @@ def model_sections(content: Blob) -> list[tuple[str, Blob]]:
         raise ModelError(
             "corrupt", f"cut short or corrupt: a section lies outside the file's {len(content):,} bytes"
         )
-    plausible = np.flatnonzero((keys.count == len("model_type")) & (values.count < 256))
+    plausible = np.flatnonzero((keys.count == len("model_type")) & (values.count < 256)).tolist()
     names = {items.parent[texts[i]]: values.text(i) for i in plausible if keys.text(i) == "model_type"}
     return [
         (names.get(i) or f"section_{i}", content[begin[i] : end[i]])

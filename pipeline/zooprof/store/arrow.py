@@ -69,6 +69,9 @@ class Converter:
         ]
         return pa.Table.from_arrays(arrays, schema=schema)
 
+    def texts(self, texts: list[str]) -> pa.Array:
+        return self._array(texts, pa.string())
+
     def _array(self, values: Values, kind: pa.DataType) -> pa.Array:
         key = (id(values), kind)
         if key not in self._done:
@@ -81,7 +84,7 @@ class Converter:
                 return _numbers(column, kind, present)
             case Coded(codes, texts):
                 indices = _numbers(np.maximum(codes, 0), pa.int32(), codes >= 0)
-                dictionary = self._array(texts if isinstance(texts, list) else list(texts), pa.string())
+                dictionary = self.texts(texts if isinstance(texts, list) else list(texts))
                 return pa.DictionaryArray.from_arrays(indices, dictionary, safe=False)
             case Lists(offsets, items, present):
                 buffers = [_bitmap(present), pa.py_buffer(offsets.astype(np.int32))]

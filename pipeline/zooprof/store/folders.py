@@ -5,6 +5,7 @@ bookkeeping would cost more than reading the models does.
 """
 
 import contextlib
+import glob
 import os
 import shutil
 import tempfile
@@ -24,6 +25,7 @@ class Folder(ABC):
     """Its name for messages and results, without credentials."""
     root: str
     secrets: tuple[str, ...] = ()
+    requests_at_once = 1
 
     def __repr__(self) -> str:
         return self.label
@@ -67,6 +69,10 @@ class Folder(ABC):
         """Make each second path a copy of the first, without moving the bytes where that is possible."""
 
     @abstractmethod
+    def delete(self, relative: str) -> None:
+        """Delete one file, if it exists."""
+
+    @abstractmethod
     def remove(self, relative: str) -> None:
         """Delete a folder with all that is in it, if it exists."""
 
@@ -76,7 +82,7 @@ class LocalFolder(Folder):
         self.root = self.label = os.path.abspath(os.path.expanduser(path))
 
     def open(self, relative: str) -> IO[bytes]:
-        return open(self.path(relative), "rb")
+        return open(self.path(relative), "rb", buffering=0)
 
     @contextmanager
     def creating(self, relative: str) -> Iterator[str]:
@@ -117,6 +123,10 @@ class LocalFolder(Folder):
                 with self.creating(target) as draft:
                     shutil.copyfile(self.path(source), draft)
 
+    def delete(self, relative: str) -> None:
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(self.path(relative))
+
     def remove(self, relative: str) -> None:
         shutil.rmtree(self.path(relative), ignore_errors=True)
 
@@ -134,6 +144,8 @@ class RemoteFolder(Folder):
             raise UsageError(f"{self.label}: this store needs another package: {advice}") from None
         except (ValueError, TypeError, OSError) as error:
             raise UsageError(f"{self.label}: {self.explain(error)}") from None
+        if self.filesystem.async_impl:
+            self.requests_at_once = 16
 
     def open(self, relative: str) -> IO[bytes]:
         return self.filesystem.open(self.path(relative), "rb")
@@ -180,12 +192,17 @@ class RemoteFolder(Folder):
             self._make_parent(pair[1])
             self.filesystem.cp_file(*map(self.path, pair))
 
-        with ThreadPoolExecutor(16 if self.filesystem.async_impl else 1) as pool:
+        with ThreadPoolExecutor(self.requests_at_once) as pool:
             list(pool.map(copy, pairs))
 
-    def remove(self, relative: str) -> None:
+    def delete(self, relative: str) -> None:
         with contextlib.suppress(FileNotFoundError):
-            self.filesystem.rm(self.path(relative), recursive=True)
+            self.filesystem.rm_file(self.path(relative))
+
+    def remove(self, relative: str) -> None:
+        # Escaped, because fsspec would take a `*` or `[` in OUT for a pattern and delete its neighbours.
+        with contextlib.suppress(FileNotFoundError):
+            self.filesystem.rm(glob.escape(self.path(relative)), recursive=True)
 
 
 def open_folder(location: Location | Folder, options: Mapping[str, Any] | None = None) -> Folder:

@@ -22,7 +22,9 @@ def with_retries(
     while True:
         try:
             return action()
-        except (ZooprofError, MemoryError, *expected):
+        except (ZooprofError, MemoryError):
+            raise
+        except expected:
             raise
         except Exception as error:  # Each store has its own exceptions, and not all are OSErrors.
             is_lasting = isinstance(error, PermissionError | FileNotFoundError)

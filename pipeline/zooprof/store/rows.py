@@ -17,7 +17,7 @@ _SCHEMES = [scheme.name.lower() for scheme in Quantization]
 
 
 def result_rows(
-    names: Sequence[str], hashes: Sequence[str], counted: Counted, predictions: Sequence[Prediction]
+    names: Sequence[str], hashes: Sequence[str | None], counted: Counted, predictions: Sequence[Prediction]
 ) -> dict[Partition, Rows]:
     graph, operators = counted.graph, counted.graph.operators
     model = Coded(np.arange(len(names)), names)

@@ -27,6 +27,12 @@ def secrets_in(url: str, options: Mapping[str, Any]) -> tuple[str, ...]:
     )
 
 
+def holds_credentials(config: Mapping[str, Any]) -> bool:
+    urls = [str(config.get(key, "")) for key in ("source", "out", "scheduler")]
+    options = {"storage": config.get("storage", {}), "cluster": config.get("cluster", {}).get("options", {})}
+    return any(_secret_values(options)) or any(without_credentials(url) != url for url in urls)
+
+
 def scrub(text: str, secrets: tuple[str, ...]) -> str:
     text = without_credentials(text)
     for secret in secrets:

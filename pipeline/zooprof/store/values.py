@@ -1,6 +1,7 @@
 """A table's values before they are Arrow arrays, so that `inspect` shares them without importing Arrow."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -62,7 +63,7 @@ def to_python(values: Values) -> list[Any]:
             return [texts[code] if code >= 0 else None for code in codes.tolist()]
         case Lists(offsets, items, present):
             flat, bounds = to_python(items), offsets.tolist()
-            lists = [flat[start:end] for start, end in zip(bounds, bounds[1:], strict=False)]
+            lists = [flat[start:end] for start, end in pairwise(bounds)]
             return lists if present is None else _mask(lists, present)
         case Spans():
             return [values.text(row) for row in range(len(values.count))]

@@ -1,0 +1,1 @@
+"""Discovery, batching, the worker task and the cluster. Only this package imports Dask."""

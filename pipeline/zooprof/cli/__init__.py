@@ -1,0 +1,71 @@
+"""The command line: parse arguments, call the library, print.
+
+Commands import the library inside their functions, so that each starts with only what it needs.
+"""
+
+import io
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from zooprof.cli import hardware
+from zooprof.cli.calibrate import calibrate
+from zooprof.cli.diff import diff
+from zooprof.cli.fit import fit
+from zooprof.cli.history import prune, runs
+from zooprof.cli.inspect import inspect
+from zooprof.cli.query import query
+from zooprof.cli.report import report
+from zooprof.cli.reporting import tell
+from zooprof.cli.run import run
+from zooprof.cli.schedule import schedule
+from zooprof.errors import RunError, ZooprofError
+from zooprof.version import __version__
+
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+for command in (run, inspect, query, fit, diff, report, runs, prune, calibrate, schedule):
+    app.command()(command)
+app.add_typer(hardware.app, name="hardware")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"zooprof {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Profile TFLite and Circle models: operator counts, cycles and memory, for a whole zoo."""
+
+
+class _Stopped(BaseException):
+    """Not an Exception, so that no retry loop swallows it."""
+
+
+def _stop(number: int, _: object) -> None:
+    # A second signal ends the process at once, which is just as safe for the results.
+    signal.signal(number, signal.SIG_DFL)
+    raise _Stopped(f"stopped by {signal.Signals(number).name}")
+
+
+def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its thread pool only slows the start.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _stop)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name="zooprof")
+    except (ZooprofError, _Stopped) as error:
+        tell("; ".join([f"error: {error}", *getattr(error, "__notes__", [])]))
+        sys.exit(getattr(error, "exit_status", RunError.exit_status))
