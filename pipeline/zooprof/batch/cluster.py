@@ -33,7 +33,7 @@ def open_client(config: RunConfig, local_workers: int) -> Iterator[Client]:
         except (ValueError, TypeError) as error:
             raise UsageError(f"scheduler {without_credentials(str(target))}: {error}") from None
         except (OSError, RuntimeError) as error:
-            cause = without_credentials(str(error.__cause__ or error))
+            cause = without_credentials(str(_root_cause(error)))
             raise RunError(f"scheduler {without_credentials(str(target))}: cannot connect: {cause}") from None
         yield opened.enter_context(_closing(client))
 
@@ -79,7 +79,8 @@ def _start_cluster(config: RunConfig, local_workers: int, security: Security | N
     options = _on_loopback(cluster_class, config.cluster.options)
     if kind == "local":
         # Each worker thread drives a sandbox process, so the workers themselves need no processes.
-        options = {"processes": False, "n_workers": 0 if adapt else local_workers} | options
+        in_process = {"processes": False, "protocol": "tls://" if security else "tcp://"}
+        options = {"n_workers": 0 if adapt else local_workers, **in_process, **options}
     if security:
         options["security"] = security
     try:
@@ -89,10 +90,14 @@ def _start_cluster(config: RunConfig, local_workers: int, security: Security | N
         elif kind != "local" and (config.workers or not cluster.plan):
             cluster.scale(config.workers or 1)
     except Exception as error:
-        cause = scrub(" ".join(str(error).split()), secrets_in("", options))
+        cause = scrub(" ".join(str(_root_cause(error)).split()), secrets_in("", options))
         failure = UsageError if isinstance(error, TypeError | ValueError) else RunError
         raise failure(f"cluster {kind}: cannot start: {cause}") from None
     return cluster
+
+
+def _root_cause(error: BaseException) -> BaseException:
+    return _root_cause(error.__cause__) if error.__cause__ else error
 
 
 def _on_loopback(cluster_class: type, given: dict[str, Any]) -> dict[str, Any]:

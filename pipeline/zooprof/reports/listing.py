@@ -14,6 +14,7 @@ _COUNTS = {"adds": "add_instrs", "muls": "mul_instrs", "nonlinear": "nonlinear_i
 _USUAL_PROFILE = "cortex-m4"
 _PROFILES_IN_DETAIL = 3
 _PEAK_TENSORS_SHOWN = 12
+_NAME_WIDTH = 60
 
 
 @dataclass
@@ -157,7 +158,9 @@ class _View:
             (tensor for tensor in self.inspection.tensors if _is_alive(tensor, op)),
             key=lambda t: -(t["bytes"] or 0),
         )
-        rows = [[t["tensor_index"], t["bytes"], t["dtype"], _shape(t["shape"]), t["name"]] for t in alive]
+        rows = [
+            [t["tensor_index"], t["bytes"], t["dtype"], _shape(t["shape"]), _short(t["name"])] for t in alive
+        ]
         lines = [
             f"Live tensors peak at {peak:,} bytes, at {plain(op['op'])} #{self._position(op)}:",
             table(["tensor", "bytes", "type", "shape", "name"], rows[:_PEAK_TENSORS_SHOWN]),
@@ -247,6 +250,11 @@ def _is_alive(tensor: Record, op: Record) -> bool:
     if tensor["subgraph"] != op["subgraph"] or tensor["is_constant"] or tensor["last_use"] is None:
         return False
     return tensor["is_variable"] or (tensor["producer"] or 0) <= op["op_index"] <= tensor["last_use"]
+
+
+def _short(name: str) -> str:
+    """Converters join the names of all the layers that they fuse."""
+    return name if len(name) <= _NAME_WIDTH else name[: _NAME_WIDTH - 3] + "..."
 
 
 def _shape(shape: Sequence[int] | None) -> str:
