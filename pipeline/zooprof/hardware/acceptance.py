@@ -9,7 +9,7 @@ from zooprof.counting.result import Counted, once_per_batch
 from zooprof.dtypes import DTYPE_NAMES
 from zooprof.formats.opcodes import CIRCLE_ONLY_OPERATORS, TFLITE_OPERATORS
 from zooprof.graph import ACTIVATIONS, Quantization
-from zooprof.hardware import ethos
+from zooprof.hardware import ethos, tflm
 from zooprof.hardware.families import family_of, is_among
 from zooprof.hardware.profile import Backend, Limit
 from zooprof.hardware.result import Acceptance
@@ -25,8 +25,6 @@ def accepts(counted: Counted, backend: Backend) -> Acceptance:
     if backend.ethos is not None:
         runtime = ethos.accepts(counted)
     elif backend.runtime == "tflm" and backend.kernel_set is not None:
-        from zooprof.hardware import tflm
-
         runtime = tflm.accepts(counted, backend.kernel_set)
     else:
         runtime = _litert_accepts(counted) if backend.runtime == "litert" else _any_runtime_accepts(counted)

@@ -15,6 +15,8 @@ from zooprof.hardware.kernels import machine_instructions
 from zooprof.hardware.profile import MEMORY_RATES, RATES, Backend
 from zooprof.hardware.workload import classes_of, is_within, quantity, unpacks_weights
 
+TELLING_SHARE = 0.15
+"""The part of a timing that memory traffic must take to show in it."""
 _HIGHEST_RATE = 1e30
 
 
@@ -86,6 +88,8 @@ def cost(counted: Counted, backend: Backend, placed: Bools) -> BackendCosts:
     if backend.kernel_set is not None and backend.runs_arm_code and by_instruction.any():
         measured = machine_instructions(counted, backend.kernel_set).measured
         fitted_path = np.where(by_instruction[classes.of_operator], measured, timed)
+    if not backend.memory_timed:
+        timed = timed & (memory <= cycles * TELLING_SHARE)
     return BackendCosts(cycles, memory > compute, fitted_path, timed & fitted_path)
 
 

@@ -9,6 +9,7 @@ from zooprof.columns import Bools, Floats, Ints, Labels, sum_runs
 from zooprof.counting.result import Counted, once_per_batch
 from zooprof.hardware.costs import BackendCosts, cost
 from zooprof.hardware.kernels import machine_instructions
+from zooprof.hardware.memory import plan_memory
 from zooprof.hardware.placement import Placement, place
 from zooprof.hardware.profile import UNVALIDATED_RANGE, Profile
 from zooprof.hardware.result import ModelCosts, OperatorCosts, Prediction
@@ -119,8 +120,6 @@ def _memory(counted: Counted, profile: Profile) -> tuple[Ints, Ints]:
     if profile.memory_model is None:
         unknown = np.full(len(counted.graph.models), -1)
         return unknown, unknown
-    from zooprof.hardware.memory import plan_memory
-
     plan = plan_memory(
         counted, profile.memory_model, profile.host.kernel_set if profile.memory_model == "tflm" else None
     )

@@ -133,6 +133,8 @@ class Backend(Rate, frozen=True):
     factors: Annotated[tuple[Factor, ...], Meta(max_length=1000)] = field(default=(), name="factor")
     timed: tuple[Scope, ...] = ()
     """The operators that the rates were fitted to."""
+    memory_timed: bool = False
+    """Some timing had enough memory traffic to tell its cost."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

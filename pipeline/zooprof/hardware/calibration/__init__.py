@@ -1,0 +1,1 @@
+"""Fit a profile to timings of the user's own board."""
