@@ -14,9 +14,10 @@ from zooprof.hardware.kernels.estimate import Fit, Fits, derived_paths, evaluate
 from zooprof.hardware.kernels.paths import KERNEL_SETS, Path, paths_of
 
 FOLDS = 10
-_NOISE = 0.005
-"""The relative error expected of a layer whose terms are right. Larger errors count as outliers."""
-_REWEIGHTINGS = 3
+_LEAST_NOISE = 0.005
+"""The relative error expected of a layer whose terms are right."""
+_DEGREES_OF_FREEDOM = 4
+_REWEIGHTINGS = 5
 # What a trip costs before any measurement: (mean, spread). A library routine's term is its instructions.
 _FIRST_GUESSES = {"call": (200.0, 300.0), "memcpy": (1.0, 0.03), "memset": (1.0, 0.1), "rank": (10.0, 15.0)}
 _FIRST_GUESS = (4.0, 40.0)
@@ -112,14 +113,19 @@ def _prior(terms: list[str], kin: Fit | None) -> tuple[Floats, Floats]:
 
 
 def _solve(shares: Floats, architectures: Ints, mean: Floats, spread: Floats) -> Floats:
-    """Non-negative least squares on relative error, with a Gaussian prior and Huber's weights."""
+    """Non-negative least squares on relative error, with a Gaussian prior and Student's t for the errors.
+
+    The heavy tails keep a few layers with odd data, such as a dead ReLU, from bending the fit for the rest.
+    """
     _, group, sizes = np.unique(architectures, return_inverse=True, return_counts=True)
     # The layers of one architecture repeat each other, so together they count as fewer.
-    base = sizes[group] ** -0.5 / _NOISE**2
-    weights, scaled = base, shares * spread
+    repeats, scaled = np.sqrt(sizes[group]), shares * spread
+    variances = np.full(len(shares), _LEAST_NOISE**2)
     for _ in range(_REWEIGHTINGS + 1):
-        root = np.sqrt(weights)
-        matrix = np.vstack([scaled * root[:, None], np.eye(len(mean))])
-        costs = nnls(matrix, np.concatenate([root, mean / spread]), maxiter=100 * len(mean))[0] * spread
-        weights = base * _NOISE / np.maximum(np.abs(shares @ costs - 1), _NOISE)
+        weights = (repeats * variances) ** -0.5
+        matrix = np.vstack([scaled * weights[:, None], np.eye(len(mean))])
+        costs = nnls(matrix, np.concatenate([weights, mean / spread]), maxiter=100 * len(mean))[0] * spread
+        errors = shares @ costs - 1
+        noise = max(_LEAST_NOISE, 1.5 * float(np.median(np.abs(errors))))
+        variances = (_DEGREES_OF_FREEDOM * noise**2 + errors**2) / (_DEGREES_OF_FREEDOM + 1)
     return costs

@@ -15,18 +15,22 @@ from typing import Any
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from devkit.builder import ModelBuilder, SubgraphBuilder
-from zooprof.columns import Bools, Floats, Ints
+from zooprof.columns import Floats, Ints
 from zooprof.dtypes import DTYPE_NAMES, DType
 from zooprof.formats.model import graph_of
 from zooprof.graph import Graph, Quantization
 from zooprof.hardware.kernels import KERNEL_SETS
 from zooprof.views import option_default
 
-TABLE = Path(__file__).resolve().parents[3] / "data" / "measurements" / "instructions.jsonl.gz"
+ROOT = Path(__file__).resolve().parents[3]
+TABLE = ROOT / "data" / "measurements" / "instructions.jsonl.gz"
+PROBES = TABLE.with_name("instruction_probes.jsonl.gz")
 _MOST_VALUES = 10
-_OPERANDS_ARE_WEIGHTS = ("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "TRANSPOSE_CONV", "SVDF")
+_OPERANDS_ARE_WEIGHTS = {"CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "TRANSPOSE_CONV", "SVDF"}
+_OPERANDS_ARE_WEIGHTS |= {"UNIDIRECTIONAL_SEQUENCE_LSTM"}
 # What converters add or drop between two exports of one network.
 _GLUE = {"QUANTIZE", "DEQUANTIZE", "RESHAPE", "SQUEEZE", "EXPAND_DIMS", "SHAPE", "PACK", "STRIDED_SLICE"}
 _GLUE |= {"PAD", "TRANSPOSE", "SOFTMAX", "LOGISTIC", "RELU", "MEAN", "AVERAGE_POOL_2D"}
@@ -69,18 +73,23 @@ class Measurements:
     """By kernel set, per operator; NaN where it was too slow to emulate."""
     architecture: Ints
     """Per model."""
-    is_synthetic: Bools
+    origin: NDArray[np.str_]
+    """Per model: `zoo`, `synthetic` or `probe`."""
 
 
-def load(table: Path = TABLE) -> Measurements:
-    networks = msgspec.json.Decoder(Network).decode_lines(gzip.decompress(table.read_bytes()))
+def read(table: Path) -> list[Network]:
+    return msgspec.json.Decoder(Network).decode_lines(gzip.decompress(table.read_bytes()))
+
+
+def load() -> Measurements:
+    networks = read(TABLE) + read(PROBES)
     layers = [layer for network in networks for layer in network.layers]
     return Measurements(
         networks,
         graph_of([_rebuild(network) for network in networks]),
         {name: np.array([layer.instructions.get(name, np.nan) for layer in layers]) for name in KERNEL_SETS},
         np.unique([network.architecture for network in networks], return_inverse=True)[1],
-        np.array([network.model.startswith("synthetic/") for network in networks]),
+        np.array([network.model.partition("/")[0] for network in networks]),
     )
 
 

@@ -18,6 +18,7 @@ from zooprof.hardware.kernels.paths import (
     dim,
     kernel,
     loop,
+    nest,
     per,
     size,
     take,
@@ -40,6 +41,12 @@ _KIN = {
 def binary(op: Operator, data: Type) -> Iterator[Path]:
     elements = size(op.output)
     broadcasts = (op.input.size != op.output.size) | (op.input_at(1).size != op.output.size)
+    # Most kernels compare the shapes as stored, so a leading 1 sends them down the broadcasting path.
+    if op.name not in ("MUL", "DIV", "SELECT_V2") and not (op.name in ("ADD", "SUB") and data.is_quantized):
+        broadcasts |= op.input.rank != op.input_at(1).rank
+    if op.name == "PRELU" and data.family == "float":
+        yield Path("prelu float", op.rows, nest(op.output))
+        return
     arithmetic = "quantized" if data.is_quantized else data.family
     name = f"{arithmetic}/{_KIN[op.name]}/{op.name}/{data.name}"
     kernel_sets: tuple[str, ...] = KERNEL_SETS
@@ -89,8 +96,11 @@ def _broadcast_loops(op: Operator) -> Terms:
         run, plane = run * np.where(depth == 0, length, 1), plane * np.where(depth <= 1, length, 1)
     return {
         "rank": rank.astype(np.float64),
-        "planes": per(elements, plane) * (depth > 0),
+        "input axes": 1.0 * first.rank + second.rank,
+        "levels": depth,
+        "planes": per(elements, plane) * (depth > 1),
         "runs": per(elements, run),
         "elements": elements,
-        "elements with no scalar": elements * (innermost == 0),
+        "elements whose first input varies": elements * (innermost != 1),
+        "elements whose second input varies": elements * (innermost != 2),
     }

@@ -14,6 +14,7 @@ from zooprof.hardware.kernels.products import (
     helium_product,
     matrix_product,
     multiply_accumulates,
+    unpacking,
 )
 from zooprof.hardware.kernels.windows import Window
 from zooprof.views import Operator
@@ -25,7 +26,11 @@ def convolution(op: Operator, data: Type) -> Iterator[Path]:
     channels = window.grid_channels
     terms = window.positions() | window.tested("outputs", channels)
     terms |= multiply_accumulates(op, op.input, window.taps_inside * channels * depth, data.family)
-    yield Path(f"conv reference {data.family}/{data.name}", op.rows, terms, data.reference_sets)
+    terms |= unpacking(op, data)
+    reference = Path(f"conv reference {data.family}/{data.name}", op.rows, terms, data.reference_sets)
+    has_narrow_sums = (op.input_at(2).dtype != DType.INT64) & (data.name == "int16")
+    yield take(reference, ~has_narrow_sums)
+    yield take(reference, has_narrow_sums, "/int32 bias")
     if data.name == "int8":
         yield from int8_convolution(op.rows, window, depth)
     elif data.name == "int16":

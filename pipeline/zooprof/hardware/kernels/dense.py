@@ -5,11 +5,24 @@ from collections.abc import Iterator
 import numpy as np
 
 from zooprof.graph import Quantization
-from zooprof.hardware.kernels.paths import CMSIS, Path, Type, dim, kernel, per, size, split, take, vector_loop
+from zooprof.hardware.kernels.paths import (
+    CMSIS,
+    Path,
+    Type,
+    dim,
+    kernel,
+    leading,
+    per,
+    size,
+    split,
+    take,
+    vector_loop,
+)
 from zooprof.hardware.kernels.products import (
     FAST_INT16_DEPTH,
     matrix_product,
     multiply_accumulates,
+    unpacking,
     vector_product,
 )
 from zooprof.views import Operator
@@ -21,13 +34,13 @@ def fully_connected(op: Operator, data: Type) -> Iterator[Path]:
     channels, depth = dim(op.output, -1), dim(weights, -1)
     vectors, is_per_channel = per(outputs, channels), weights.quantization == Quantization.PER_CHANNEL
     terms = {"vectors": vectors, "outputs": outputs, "biases": outputs * op.input_at(2).present}
-    terms |= multiply_accumulates(op, op.input, outputs * depth, data.family)
+    terms |= multiply_accumulates(op, op.input, outputs * depth, data.family) | unpacking(op, data)
     reference = Path(f"dense reference {data.family}/{data.name}", op.rows, terms, data.reference_sets)
     yield take(reference, ~is_per_channel)
     yield take(reference, is_per_channel, "/per channel")
     for kernel_set in CMSIS:
         if data.name == "int8":
-            is_1x1 = (op.output.rank > 2) & (split(depth, 4)[1] == 0)
+            is_1x1 = (op.output.rank > 2) & (split(depth, 4)[1] == 0) & (not data.has_packed_weights)
             terms = vector_product(kernel_set, vectors, channels, depth, 1)
             path = Path("dense int8", op.rows, terms, (kernel_set,))
             has_offset = weights.zero_point != 0
@@ -60,7 +73,9 @@ def batch_matmul(op: Operator, data: Type) -> Iterator[Path]:
         "rank": op.output.rank.astype(np.float64),
         "matrices": matrices,
         "transposes": 1.0 * left_moves + right_moves,
-        **{"transposed lines": per(moved, depth), "transposed": moved},
+        "transposed matrices": leading(left, -2) * left_moves + leading(right, -2) * right_moves,
+        "transposed lines": per(moved, depth),
+        "transposed": moved,
     }
     terms = {"vectors": vectors, "outputs": outputs, "macs": outputs * depth}
     yield Path(f"matmul reference {data.family}/{data.name}", op.rows, shared | terms, data.reference_sets)

@@ -8,7 +8,7 @@ from zooprof.columns import Bools, Ints
 from zooprof.hardware.kernels.convolution import int8_convolution
 from zooprof.hardware.kernels.libc import aligned_share, memset
 from zooprof.hardware.kernels.paths import CMSIS, DSP, MVE, V6M, Path, Terms, Type, kernel, loop, per, split
-from zooprof.hardware.kernels.products import multiply_accumulates
+from zooprof.hardware.kernels.products import multiply_accumulates, unpacking
 from zooprof.hardware.kernels.windows import Window
 from zooprof.views import Operator
 
@@ -19,23 +19,25 @@ HELIUM_CHANNEL_BLOCK = 124
 def depthwise(op: Operator, data: Type) -> Iterator[Path]:
     window = Window.of_filter(op)
     terms = _channel_loops(window) | window.tested("outputs", window.grid_channels)
-    terms |= multiply_accumulates(op, op.input, terms.pop("outputs: taps"), data.family)
+    terms |= multiply_accumulates(op, op.input, terms.pop("outputs: taps"), data.family) | unpacking(op, data)
     yield Path(f"depthwise reference {data.family}/{data.name}", op.rows, terms, data.reference_sets)
     if data.name == "int8":
-        yield from _int8_depthwise(op.rows, window)
+        yield from _int8_depthwise(op.rows, window, data.has_packed_weights)
     elif data.name == "int16":
         yield Path("depthwise generic/int16", op.rows, _generic(window), CMSIS)
 
 
-def _int8_depthwise(rows: Ints, window: Window) -> Iterator[Path]:
-    """`arm_depthwise_conv_wrapper_s8`."""
+def _int8_depthwise(rows: Ints, window: Window, is_int4: bool) -> Iterator[Path]:
+    """`arm_depthwise_conv_wrapper_s8`, and `_s4`, which has only the im2col and generic kernels."""
     x, y = window.x, window.y
     multiplier = per(window.grid_channels, window.image_channels)
     is_plain = (window.batches == 1) & ~window.is_dilated
     is_fast, is_by_four = is_plain & (multiplier == 1), is_plain & (split(multiplier, 4)[1] == 0)
-    is_generic = ~is_fast & ~is_by_four
     is_3x3 = is_fast & (x.kernel == 3) & (y.kernel == 3)
     is_convolution = (window.image_channels == 1) & (window.grid_channels > 1)
+    if is_int4:
+        is_3x3 = is_by_four = is_convolution = np.zeros(len(rows), bool)
+    is_generic = ~is_fast & ~is_by_four
     choices: list[tuple[str, Bools, Callable[[Window], Terms], tuple[str, ...]]] = [
         ("depthwise 3x3", is_3x3, _three_by_three, DSP + V6M),
         ("depthwise im2col", is_fast & ~is_3x3, _im2col_dsp, DSP),

@@ -13,15 +13,16 @@ from zooprof.counting.result import Counted, once_per_batch
 from zooprof.hardware.kernels import (  # noqa: F401 (they register their kernels)
     binary,
     convolution,
+    copies,
     dense,
     depthwise,
-    movement,
     pooling,
     recurrent,
     reduction,
     signal,
     transposed,
     unary,
+    walks,
 )
 from zooprof.hardware.kernels.paths import FLOAT_TYPES, KERNEL_SETS, Path, paths_of, take
 from zooprof.views import Operator

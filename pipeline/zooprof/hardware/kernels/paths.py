@@ -37,11 +37,17 @@ class Type(NamedTuple):
     name: str
     family: str
     width: int
+    has_packed_weights: bool
 
     @classmethod
-    def of(cls, dtype: int) -> "Type":
+    def of(cls, dtype: int, weights: int | None = None) -> "Type":
         width = int(dense_bytes(np.array(dtype), np.array(1)))
-        return cls(DTYPE_NAMES[dtype], "float" if dtype in FLOAT_TYPES else "integer", max(width, 1))
+        return cls(
+            DTYPE_NAMES[dtype],
+            "float" if dtype in FLOAT_TYPES else "integer",
+            max(width, 1),
+            weights == DType.INT4,
+        )
 
     @property
     def is_quantized(self) -> bool:
@@ -89,12 +95,16 @@ def _paths_by_type(kernel: Kernel, op: Operator) -> Iterator[Path]:
     for pair in np.flatnonzero(np.bincount(pairs)).tolist():
         data_type, weights_type = divmod(pair, len(DType))
         is_usual = weights_type == data_type or (data_type, weights_type) == (DType.INT16, DType.INT8)
-        for path in kernel.model(op.where(pairs == pair), Type.of(data_type)):
+        for path in kernel.model(op.where(pairs == pair), Type.of(data_type, weights_type)):
             yield path if is_usual else path._replace(name=f"{path.name}/{DTYPE_NAMES[weights_type]} weights")
 
 
 def size(tensor: Tensor) -> Floats:
     return tensor.size.astype(np.float64)
+
+
+def rank(tensor: Tensor) -> Floats:
+    return tensor.rank.astype(np.float64)
 
 
 def dim(tensor: Tensor, axis: int | Ints) -> Floats:
@@ -129,6 +139,12 @@ def loop(name: str, entries: Floats, length: Floats, *widths: int) -> Terms:
     if widths:
         terms[f"{name}: enters by 1"] = entries * (length > 0)
     return terms
+
+
+def nest(tensor: Tensor) -> Terms:
+    """Nested loops over a tensor's axes."""
+    levels = {"blocks": leading(tensor, -3), "planes": leading(tensor, -2), "rows": leading(tensor, -1)}
+    return levels | {"rank": rank(tensor), "elements": size(tensor)}
 
 
 def vector_loop(name: str, entries: Floats, length: Floats, lanes: int) -> Terms:

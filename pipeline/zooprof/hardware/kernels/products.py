@@ -4,7 +4,7 @@ import numpy as np
 
 from zooprof.columns import Bools, Floats
 from zooprof.graph import ACTIVATIONS
-from zooprof.hardware.kernels.paths import Terms, loop, split, vector_loop
+from zooprof.hardware.kernels.paths import Terms, Type, loop, size, split, vector_loop
 from zooprof.views import Operator, Tensor
 
 FAST_INT16_DEPTH = 512
@@ -67,6 +67,11 @@ def vector_product(kernel_set: str, vectors: Floats, channels: Floats, depth: Fl
     # GCC unrolls the int8 DSP loop eight times.
     widths = () if kernel_set == "v6m" else (32, 4) if width == 1 else (4,)
     return terms | loop("tiles", tiles, depth, *widths) | loop("singles", singles, depth, *widths)
+
+
+def unpacking(op: Operator, data: Type) -> Terms:
+    """The reference kernels unpack int4 weights on every call."""
+    return {"unpacked weights": size(op.input_at(1))} if data.has_packed_weights else {}
 
 
 def multiply_accumulates(op: Operator, data: Tensor, macs: Floats, family: str) -> Terms:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from zooprof.hardware.kernels.paths import Path, Type, dim, kernel, loop, per, size, take
+from zooprof.hardware.kernels.paths import Path, Type, dim, kernel, leading, loop, per, size, take
 from zooprof.views import Operator
 
 _KIN = {"MEAN": "summing", "SUM": "summing", "REDUCE_MAX": "any", "REDUCE_MIN": "any", "REDUCE_ALL": "any"}
@@ -26,14 +26,19 @@ def reduction(op: Operator, data: Type) -> Iterator[Path]:
         searched += reduced * is_new
     kept = np.maximum(rank - reduced, 0)
     terms = {
+        "rank": 1.0 * rank,
         "outputs": outputs,
         "elements": elements,
-        "carries": per(elements, dim(source, -1)) + per(elements, dim(source, -1) * dim(source, -2)),
+        "carries": np.sum([leading(source, -back) * (rank > back) for back in (1, 2, 3)], axis=0),
         "kept axes": elements * kept,
         "reduced axes": elements * reduced,
-        "axis comparisons": elements * (searched + kept * reduced),
+        "comparisons for kept axes": elements * kept * reduced,
+        "comparisons for reduced axes": elements * (searched - reduced),
     }
     is_generic = _KIN[op.name] == "any" or (op.name == "SUM" and data.family == "float")
+    if is_generic:
+        # An output's first element is told by indices that are zero on every reduced axis.
+        terms["first-element tests"] = per(elements, dim(source, axes.element(0, missing=0))) * (reduced > 1)
     name = f"reduce/{data.family}/{'generic' if is_generic else 'summing'}/{op.name}/{data.name}"
     is_spatial = np.zeros(len(op), bool)
     if op.name == "MEAN" and data.name == "float32":
@@ -41,3 +46,19 @@ def reduction(op: Operator, data: Type) -> Iterator[Path]:
         spatial = {"outputs": outputs} | loop("rows", outputs * dim(source, 1), dim(source, 2))
         yield take(Path("spatial mean", op.rows, spatial), is_spatial)
     yield take(Path(name, op.rows, terms), ~is_spatial)
+
+
+@kernel("ARG_MAX", "ARG_MIN", "CUMSUM")
+def scan(op: Operator, data: Type) -> Iterator[Path]:
+    source, axis = op.input, op.input_at(1).element(0, missing=0)
+    elements = size(source)
+    scans = per(elements, dim(source, axis))
+    terms = {"rank": 1.0 * source.rank, "lines": leading(source, axis), "scans": scans}
+    terms["steps"] = elements if op.name == "CUMSUM" else np.maximum(elements - scans, 0)
+    yield Path(f"scan {data.family}/{op.name}", op.rows, terms)
+
+
+@kernel("ADD_N")
+def add_n(op: Operator, data: Type) -> Iterator[Path]:
+    terms = loop("elements", size(op.output), 1.0 * op.n_inputs) | {"inputs": 1.0 * op.n_inputs}
+    yield Path(f"add n {data.family}", op.rows, terms)

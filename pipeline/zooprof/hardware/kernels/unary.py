@@ -1,12 +1,16 @@
-"""Element-wise operators of one input, conversions, and operators that normalise each row."""
+"""Element-wise operators of one input, conversions, and operators that normalise each row.
+
+Where a kernel branches on its data, int8 values are taken as evenly spread.
+"""
 
 from collections.abc import Iterator
 
 import numpy as np
 
+from zooprof.columns import Floats
 from zooprof.dtypes import DType
-from zooprof.hardware.kernels.paths import Path, Type, dim, kernel, per, size, take
-from zooprof.views import Operator
+from zooprof.hardware.kernels.paths import Path, Type, dim, kernel, per, rank, size, take
+from zooprof.views import Operator, Tensor
 
 _KIN = {
     **dict.fromkeys(("ABS", "NEG", "LOGICAL_NOT", "SQUARE"), "plain"),
@@ -19,20 +23,39 @@ _KIN = {
 
 @kernel(*_KIN)
 def unary(op: Operator, data: Type) -> Iterator[Path]:
-    name = f"unary {data.family}/{_KIN[op.name]}/{op.name}/{data.name}"
-    yield Path(name, op.rows, {"rank": op.output.rank.astype(np.float64), "elements": size(op.output)})
+    source, elements = op.input, size(op.output)
+    terms = {"rank": rank(source), "elements": elements}
+    if data.name == "int8" and op.name in ("LOGISTIC", "TANH"):
+        radius = _radius(15, source.scale) - 0.5
+        terms["unsaturated"] = elements * (_share_below(source, radius) - _share_below(source, -radius))
+    elif data.name == "int8" and op.name == "LEAKY_RELU":
+        terms["negative"] = elements * _share_below(source, 0.0)
+    path = Path(f"unary {data.family}/{_KIN[op.name]}/{op.name}/{data.name}", op.rows, terms)
+    # A network keeps the argument of a root positive. Nothing does so for its own input.
+    is_unchecked = (op.name in ("SQRT", "RSQRT", "LOG")) & (op.graph.tensors.producer[source.rows] < 0)
+    yield take(path, ~is_unchecked)
+    yield take(path, is_unchecked, "/of an input")
+
+
+def _radius(limit: int, scale: Floats) -> Floats:
+    """How many steps from zero a fixed-point kernel still computes; beyond them it saturates."""
+    return np.floor(np.ldexp(float(limit), -np.clip(np.frexp(scale)[1], -16, 16)))
+
+
+def _share_below(tensor: Tensor, steps: Floats | float) -> Floats:
+    return np.clip((tensor.zero_point + 128.0 + steps) / 256, 0, 1)
 
 
 @kernel("QUANTIZE", "DEQUANTIZE", "CAST")
 def conversion(op: Operator, data: Type) -> Iterator[Path]:
     source, result = op.input, op.output
-    terms = {"rank": result.rank.astype(np.float64), "elements": size(result)}
-    shift = (result.zero_point - source.zero_point) * (1 if data.name == "int8" else -1)
+    terms = {"rank": rank(result), "elements": size(result)}
     for dtype in np.unique(result.dtype).tolist():
         to = Type.of(dtype)
         name = f"{op.name.lower()} {data.family} to {to.family}/{data.name} to {to.name}"
         path, is_chosen = Path(name, op.rows, terms), result.dtype == dtype
         if op.name == "QUANTIZE" and {data.name, to.name} == {"int8", "uint8"}:
+            shift = (result.zero_point - source.zero_point) * (1 if data.name == "int8" else -1)
             only_flips = (source.scale == result.scale) & (shift == 128)
             yield take(path._replace(name="quantize by sign flip"), is_chosen & only_flips)
             is_chosen &= ~only_flips
@@ -41,12 +64,18 @@ def conversion(op: Operator, data: Type) -> Iterator[Path]:
 
 @kernel("SOFTMAX", "LOG_SOFTMAX", "L2_NORMALIZATION")
 def normalisation(op: Operator, data: Type) -> Iterator[Path]:
-    elements = size(op.output)
-    terms = {"rows": per(elements, dim(op.output, -1)), "elements": elements}
-    name = f"rows {data.family}/{op.name}/{data.name}"
-    if op.name == "SOFTMAX" and data.name == "int8":
-        path = Path(name, op.rows, terms)
-        yield take(path, op.output.dtype != DType.INT16)
-        yield take(path, op.output.dtype == DType.INT16, "/to int16")
-    else:
-        yield Path(name, op.rows, terms)
+    elements, length = size(op.output), dim(op.output, -1)
+    rows = per(elements, length)
+    terms = {"rank": rank(op.output), "rows": rows, "elements": elements}
+    if op.name != "L2_NORMALIZATION":
+        # The exponential of a row's maximum is that of zero, which is quick.
+        others = np.maximum(elements - rows, 0)
+        if data.name == "int8":
+            beta = op.options.beta if op.name == "SOFTMAX" else 1.0
+            spread = 256 * (length + 1) / (length + 2)
+            others *= np.minimum((_radius(31, np.nan_to_num(op.input.scale) * beta) + 1) / spread, 1)
+        terms["exponentials"] = others
+    path = Path(f"rows {data.family}/{op.name}/{data.name}", op.rows, terms)
+    widens = (op.output.dtype == DType.INT16) & (data.name == "int8")
+    yield take(path, ~widens)
+    yield take(path, widens, "/to int16")
