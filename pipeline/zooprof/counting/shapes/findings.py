@@ -1,0 +1,63 @@
+"""What propagation found in one model, merged over every execution of each subgraph."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from zooprof.counting.shapes.node import Fact
+
+VARIES = "a shape differs from one execution to the next"
+
+
+class Contradiction(NamedTuple):
+    message: str
+    is_countable: bool = False
+    """Only the stored output is wrong, and the operator's own stands in for it."""
+    is_reported: bool = True
+
+
+def same_value(first: Fact, second: Fact) -> bool:
+    if first.value is None or second.value is None:
+        return False
+    return first.value is second.value or first.key()[:2] == second.key()[:2]
+
+
+def join(first: Fact, second: Fact, why: str) -> Fact:
+    """What holds of a tensor that may be either. `why` is the cause of whatever they disagree on."""
+    if first is second:
+        return first
+    stale = first.stale or second.stale
+    if first.shape is None or second.shape is None:
+        return Fact(None, None, first.why if first.shape is None else second.why, stale)
+    if first.shape != second.shape:
+        return Fact(None, None, why, stale)
+    if first.value is None or second.value is None:
+        return Fact(first.shape, None, first.why if first.value is None else second.why, stale)
+    return Fact(first.shape, first.value if same_value(first, second) else None, why, stale)
+
+
+@dataclass
+class Findings:
+    facts: dict[int, Fact] = field(default_factory=dict)
+    """By tensor row. A shape that varies is that of the last execution."""
+    varying: set[int] = field(default_factory=set)
+    contradictions: dict[int, Contradiction] = field(default_factory=dict)
+    """By operator row, as are the next three."""
+    unfollowed: dict[int, str] = field(default_factory=dict)
+    trips: dict[int, int | None] = field(default_factory=dict)
+    taken: dict[int, int | None] = field(default_factory=dict)
+
+    def note_tensor(self, tensor: int, fact: Fact) -> None:
+        earlier = self.facts.setdefault(tensor, fact)
+        if earlier is fact:
+            return
+        if earlier.shape is not None and fact.shape is not None and earlier.shape != fact.shape:
+            self.varying.add(tensor)
+            self.facts[tensor] = Fact(fact.shape)
+        else:
+            self.facts[tensor] = join(earlier, fact, VARIES)
+
+
+def note_agreed(outcomes: dict[int, int | None], operator: int, outcome: int | None) -> None:
+    """Keep an outcome only while every execution of the operator gives the same."""
+    if outcomes.setdefault(operator, outcome) != outcome:
+        outcomes[operator] = None

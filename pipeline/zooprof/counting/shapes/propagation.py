@@ -1,0 +1,208 @@
+"""Following one model's operators in order, from the shapes of its inputs."""
+
+from zooprof.counting.shapes.control import CALLS, CONTROL
+from zooprof.counting.shapes.declared import Declared
+from zooprof.counting.shapes.findings import Contradiction, Findings
+from zooprof.counting.shapes.folding import FOLDS, SHAPE_READERS, fold
+from zooprof.counting.shapes.inputs import Inputs
+from zooprof.counting.shapes.node import (
+    ABSENT,
+    DEPENDS_ON_VALUES,
+    MAX_VALUE_ELEMENTS,
+    ContradictionError,
+    Fact,
+    Node,
+    RuntimeValueError,
+    Shape,
+    UnknownError,
+    location,
+    show,
+)
+from zooprof.counting.shapes.program import Step, read_program
+from zooprof.counting.shapes.registry import SHAPE_FUNCTIONS
+from zooprof.counting.shapes.stored import Stored
+from zooprof.graph import Graph, within_limits
+from zooprof.limits import MAX_RANK
+
+MAX_CALL_DEPTH = 64
+SPARE_WORK = 150_000
+"""Operators and operands that a model may visit, on top of a few passes over itself."""
+_PASSES = 8
+_OVER_LIMITS = Fact(None, why="a shape is over the limits of rank or size", stale=True)
+
+
+class TooMuchWorkError(Exception):
+    pass
+
+
+class _UnfollowedCallError(UnknownError):
+    pass
+
+
+class Propagation:
+    def __init__(self, graph: Graph, stored: Stored, inputs: Inputs, model: int) -> None:
+        self.graph, self._declared = graph, Declared(graph, stored, inputs, model)
+        self.subgraphs = range(*graph.models.subgraph_offsets[model : model + 2].tolist())
+        self._entries = [subgraph for subgraph in self.subgraphs if stored.is_entry[subgraph]]
+        self.programs = {subgraph: read_program(graph, subgraph) for subgraph in self.subgraphs}
+        self._work_left = SPARE_WORK + _PASSES * sum(program.size for program in self.programs.values())
+        self._reserve = self._work_left // 2
+        self.handles: dict[tuple[bytes, ...], int] = {}
+        self.variables: dict[int, Fact] = {}
+        self.computing: set[int] = set()
+        """Operators that work out a value, or that call a subgraph which might."""
+        self._start_pass()
+
+    def _start_pass(self) -> None:
+        self.findings = self._kept = Findings()
+        self.variables_read: dict[int, Fact | None] = {}
+        self.idle: dict[int, list[Fact]] = {}
+        """The arguments that a branch or loop body would get, in case it never runs."""
+        self._results: dict[tuple, list[Fact]] = {}
+        self._stack: list[int] = []
+        self._visited: set[int] = set()
+        self._settled: set[int] = set()
+
+    def spend(self, work: int) -> None:
+        self._work_left -= work
+        if self._work_left < 0:
+            raise TooMuchWorkError
+
+    @property
+    def has_work_to_spare(self) -> bool:
+        return self._work_left > self._reserve
+
+    def resolve(self) -> Findings:
+        while True:
+            for subgraph in self._entries:
+                self.run(subgraph, [self._declared.input(row) for row in self.programs[subgraph].inputs])
+            # A variable may be read before the assignment that shows its shape to vary.
+            if all(seen == self.variables.get(handle) for handle, seen in self.variables_read.items()):
+                break
+            self._start_pass()
+        # Subgraphs that never run get shapes too, but must not disturb those that do.
+        self._settled = set(self._visited)
+        for subgraph in [*self.idle, *self.subgraphs]:
+            if subgraph not in self._visited:
+                as_stored = [self._declared.unwritten(row) for row in self.programs[subgraph].inputs]
+                self.run(subgraph, self.idle.get(subgraph, as_stored))
+        return self.findings
+
+    def run(self, subgraph: int, arguments: list[Fact]) -> list[Fact]:
+        """One execution of a subgraph: what is known of its outputs, given its inputs."""
+        program = self.programs[subgraph]
+        self.spend(1 + len(program.outputs) + sum(map(_weight, arguments)))
+        key = (subgraph, *(argument.key() for argument in arguments))
+        if key in self._results:
+            return self._results[key]
+        if subgraph in self._stack:
+            raise _UnfollowedCallError("it calls a subgraph that leads back to it")
+        if len(self._stack) >= MAX_CALL_DEPTH:
+            raise _UnfollowedCallError(f"its calls nest more than {MAX_CALL_DEPTH} deep")
+        self.spend(program.size)
+        self._visited.add(subgraph)
+        self._stack.append(subgraph)
+        callers_findings = self.findings
+        self.findings = Findings() if subgraph in self._settled else self._kept
+        facts: dict[int, Fact] = {}
+        for row, argument in zip(program.inputs, arguments, strict=True):
+            self._write(
+                facts, row, Fact(None, why="an argument is missing") if argument is ABSENT else argument
+            )
+        for step in program.steps:
+            self._execute(step, facts)
+        self._results[key] = [facts.get(row) or self._unwritten(row) for row in program.outputs]
+        self.findings = callers_findings
+        self._stack.pop()
+        return self._results[key]
+
+    def _unwritten(self, row: int) -> Fact:
+        fact = self._declared.unwritten(row)
+        if fact.shape is None and row >= 0:
+            self.findings.note_tensor(row, fact)
+        return fact
+
+    def _write(self, facts: dict[int, Fact], row: int, fact: Fact) -> Shape | None:
+        """Give a tensor its fact. Returns the stored shape if the fact contradicts it."""
+        if row < 0:
+            return None
+        facts[row], contradicted = self._declared.compare(row, fact)
+        self.findings.note_tensor(row, facts[row])
+        return contradicted
+
+    def _execute(self, step: Step, facts: dict[int, Fact]) -> None:
+        inputs = [facts.get(row) or self._unwritten(row) for row in step.inputs]
+        node = Node(self.graph, step.row, step.name, inputs, len(step.outputs))
+        stale, is_reported = any(fact.stale for fact in inputs), not self._settled
+        try:
+            outputs = self._control(node) if step.name in CONTROL else self._infer(node, step, stale)
+        except RuntimeValueError:
+            outputs = [Fact(None, stale=stale)] * node.n_outputs
+        except UnknownError as unknown:
+            if isinstance(unknown, _UnfollowedCallError):
+                self.findings.unfollowed[step.row] = str(unknown)
+            outputs = self._as_stored(step, stale, str(unknown))
+        except ContradictionError as error:
+            self.findings.contradictions[step.row] = Contradiction(str(error), False, is_reported)
+            why = f"a shape follows from {location(self.graph, step.row)}, whose operands contradict it"
+            outputs = self._as_stored(step, stale, why)
+        for row, fact in zip(step.outputs, outputs, strict=True):
+            contradicted = self._write(facts, row, fact)
+            if contradicted is not None and not stale and step.name not in CONTROL:
+                message = f"output is stored as {show(contradicted)}, but its operands give {show(fact.shape or ())}"
+                self.findings.contradictions.setdefault(step.row, Contradiction(message, True, is_reported))
+
+    def _control(self, node: Node) -> list[Fact]:
+        if node.name in CALLS:
+            self.computing.add(node.row)
+        outputs = CONTROL[node.name](self, node)
+        if len(outputs) != node.n_outputs:
+            raise ContradictionError(f"it has {node.n_outputs} outputs, not {len(outputs)}")
+        return outputs
+
+    def _infer(self, node: Node, step: Step, stale: bool) -> list[Fact]:
+        function = SHAPE_FUNCTIONS.get(step.name)
+        result = None if function is None else function(node)
+        shapes = [result] if isinstance(result, tuple) else result
+        # Old converters gave recurrent operators their state as further outputs.
+        if shapes is None or len(shapes) != node.n_outputs:
+            causes = [fact.why for fact in node.inputs if fact.shape is None and fact is not ABSENT]
+            raise UnknownError(causes[0] if causes else f"the output shape of {step.name} is not known")
+        for shape in shapes:
+            if len(shape) <= MAX_RANK and min(shape, default=0) < 0:
+                raise ContradictionError(f"output would be {show(shape)}")
+            if not within_limits(shape):
+                return [_OVER_LIMITS] * len(shapes)
+        return self._with_values(node, step, shapes, stale)
+
+    def _with_values(self, node: Node, step: Step, shapes: list[Shape], stale: bool) -> list[Fact]:
+        operands = [] if step.name in SHAPE_READERS else node.inputs
+        causes = [fact.why for fact in operands if fact.value is None and fact is not ABSENT]
+        if not causes and step.name in FOLDS and shapes:
+            limit = MAX_VALUE_ELEMENTS if self.has_work_to_spare else 2 * MAX_RANK
+            dtype = self._declared.value_type(step.outputs[0], shapes, limit)
+            values = None if dtype is None else fold(node, shapes, dtype)
+            if values is not None:
+                self.computing.add(step.row)
+                facts = [Fact(value.shape, value, stale=stale) for value in values]
+                self.spend(sum(map(_weight, facts)))
+                return facts
+        if DEPENDS_ON_VALUES in causes:
+            why = DEPENDS_ON_VALUES
+        else:
+            why = (
+                causes[0] if causes else f"a shape depends on a result of {step.name}, which is not evaluated"
+            )
+        return [Fact(shape, None, why, stale) for shape in shapes]
+
+    def _as_stored(self, step: Step, stale: bool, why: str) -> list[Fact]:
+        """The outputs of an operator whose shapes cannot be worked out: those that the file fixes."""
+        shapes = [None if stale else self._declared.fixed_shape(row) for row in step.outputs]
+        return [
+            Fact(shape, None, why if shape is None or step.name in FOLDS else DEPENDS_ON_VALUES, stale)
+            for shape in shapes
+        ]
+
+
+def _weight(fact: Fact) -> int:
+    return 1 if fact.value is None else 1 + fact.value.size // 64

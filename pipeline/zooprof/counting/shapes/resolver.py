@@ -1,0 +1,100 @@
+"""Final shapes for a batch: screen all models at once, then propagate through the few that need it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from zooprof.columns import Labels
+from zooprof.counting.result import InputShapes
+from zooprof.counting.shapes import functions  # noqa: F401 (registers them)
+from zooprof.counting.shapes.control import CONTROL, MOVERS
+from zooprof.counting.shapes.declared import NEVER_WRITTEN
+from zooprof.counting.shapes.findings import VARIES, Contradiction, Findings
+from zooprof.counting.shapes.inputs import Inputs
+from zooprof.counting.shapes.node import Fact, location
+from zooprof.counting.shapes.operand_types import type_contradictions
+from zooprof.counting.shapes.propagation import Propagation, TooMuchWorkError
+from zooprof.counting.shapes.resolution import Resolution
+from zooprof.counting.shapes.screen import doubted_operators
+from zooprof.counting.shapes.stored import Stored
+from zooprof.dtypes import DType
+from zooprof.graph import Graph
+from zooprof.views import group_by_name
+
+TOO_MUCH_WORK = "the model's calls and loops are too many to follow its shapes"
+
+
+def resolve_shapes(graph: Graph, input_shapes: Sequence[InputShapes] | None = None) -> Resolution:
+    """Make the graph's shapes final. `input_shapes` has an entry per model."""
+    graph.computed_values.clear()
+    stored, groups = Stored(graph), group_by_name(graph)
+    inputs = Inputs(graph, stored, input_shapes)
+    models, assumed = len(graph.models), inputs.with_assumed_batch()
+    resolution = Resolution(
+        Labels(len(graph.operators)), Labels(models), np.zeros(models, bool), inputs.matched
+    )
+    resolution.batch_assumed[graph.tensors.model[assumed]] = True
+
+    doubted = np.zeros(models, bool)
+    doubted[graph.tensors.model[inputs.not_as_stored(assumed)]] = True
+    doubted[graph.operators.model[doubted_operators(graph, groups, stored)]] = True
+    contradictions = list(type_contradictions(graph, groups))
+    facts = dict.fromkeys(np.flatnonzero(stored.is_unsourced).tolist(), NEVER_WRITTEN)
+    for model in np.flatnonzero(doubted).tolist():
+        findings = propagate(graph, stored, inputs, model)
+        facts |= findings.facts
+        contradictions += findings.contradictions.items()
+        resolution.trips |= {row: trips for row, trips in findings.trips.items() if trips is not None}
+        resolution.taken |= {row: taken for row, taken in findings.taken.items() if taken is not None}
+        for row, reason in findings.unfollowed.items():
+            resolution.shape_reason.set(row, reason)
+    _report(graph, contradictions, resolution)
+    if facts:
+        _apply(graph, facts, resolution.shape_reason)
+    return resolution
+
+
+def propagate(graph: Graph, stored: Stored, inputs: Inputs, model: int) -> Findings:
+    walk = Propagation(graph, stored, inputs, model)
+    try:
+        with np.errstate(all="ignore"):
+            findings = walk.resolve()
+    except TooMuchWorkError:
+        rows = range(*graph.models.tensor_offsets[model : model + 2].tolist())
+        return Findings(dict.fromkeys(rows, Fact(None, why=TOO_MUCH_WORK)))
+    # No one shape gives the right count for arithmetic on a tensor whose shape varies.
+    for subgraph in walk.subgraphs if findings.varying else ():
+        for step in walk.programs[subgraph].steps:
+            if step.name not in MOVERS and step.name not in CONTROL:
+                for row in findings.varying.intersection(step.inputs + step.outputs):
+                    findings.facts[row] = Fact(None, why=VARIES)
+    return findings
+
+
+def _report(graph: Graph, contradictions: list[tuple[int, Contradiction]], resolution: Resolution) -> None:
+    for row, found in sorted(contradictions, key=lambda item: (item[0], item[1].is_countable)):
+        text, model = f"{location(graph, row)}: {found.message}", graph.operators.model[row]
+        if not found.is_countable and resolution.shape_reason.codes[row] < 0:
+            resolution.shape_reason.set(row, text)
+        if found.is_reported and resolution.warnings.codes[model] < 0:
+            resolution.warnings.set(model, text)
+
+
+def _apply(graph: Graph, facts: dict[int, Fact], shape_reason: Labels) -> None:
+    tensors = graph.tensors
+    facts = {
+        row: fact
+        for row, fact in facts.items()
+        if not (tensors.is_constant[row] and tensors.shape_known[row])
+    }
+    graph.set_shapes({row: fact.shape for row, fact in facts.items()})
+    cause = np.full(len(tensors) + 1, -1, np.int32)
+    for row, fact in facts.items():
+        if fact.shape is None:
+            cause[row] = shape_reason.code(fact.why)
+        elif fact.value is not None and tensors.dtype[row] != DType.RESOURCE:
+            graph.computed_values[row] = fact.value
+    for operands in (graph.operators.inputs, graph.operators.outputs):
+        # In reverse, so that the first unknown operand names the cause.
+        at = np.flatnonzero((cause[operands.values] >= 0) & ~shape_reason.present[operands.owner])[::-1]
+        shape_reason.codes[operands.owner[at]] = cause[operands.values[at]]
