@@ -52,10 +52,10 @@ def diff(
         if len(what) == 2 and _is_file(folder):
             folder = open_folder(stack.enter_context(TemporaryDirectory(prefix="zooprof-")))
             renamed = _profile_files(what, folder, profiles)
-            (old, new), profiles, title = require_runs(folder), [], " -> ".join(renamed)
+            (old, new), profiles, title = require_runs(folder), [], " to ".join(renamed)
         else:
             old, new = _two_runs(folder, what[1:])
-            renamed, title = None, f"{old} -> {new}"
+            renamed, title = None, f"{old} to {new}"
         connection = stack.enter_context(connect_runs(folder, sorted({old, new}), tables=TABLES))
         with one_line_errors(folder.label):
             comparison = compare(connection, old, new, profiles, matching(connection, model), renamed)
@@ -64,11 +64,10 @@ def diff(
                 print_summary(comparison, title, outcomes, style, limit)
             else:
                 print_records(comparison, style, limit)
-    failures = [outcome for outcome in outcomes if outcome.failed]
-    if style is not Format.TABLE:  # These formats go to files, and a CI log should still say why it failed.
-        for failure in failures:
-            tell(str(failure))
-    if failures:
+    if style is not Format.TABLE:  # These formats go to files, and a CI log should still say how it went.
+        for outcome in outcomes:
+            tell(str(outcome))
+    if any(outcome.failed for outcome in outcomes):
         raise typer.Exit(1)
 
 

@@ -1,5 +1,6 @@
 """Each model against budgets for latency, RAM and flash."""
 
+import math
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -7,14 +8,15 @@ from typing import Any
 from zooprof.errors import UsageError
 from zooprof.reports.budgets import Budgets
 from zooprof.reports.output import TABLE_ROWS, Format, cut_short, layout, print_rows
+from zooprof.reports.queries import FIRST_UNKNOWN
 from zooprof.reports.sql import Connection, Relation, literal, literals, records
 from zooprof.reports.text import Figure
-from zooprof.reports.units import duration, size
+from zooprof.reports.units import duration, duration_range, size
 
 VERDICTS = ("fits", "borderline", "too_slow", "too_big", "unsupported", "unknown", "error")
 """Best first. The last that applies is a model's verdict."""
 
-TABLES = ("models", "predictions")
+TABLES = ("models", "operators", "predictions")
 
 _RANK = f"verdict::ENUM{VERDICTS}"
 
@@ -33,7 +35,7 @@ def verdicts(
         WITH readable AS (
             SELECT model, hardware,
                 CASE
-                    WHEN status = 'partial' THEN coalesce(unknown_reason, 'an operator cannot be counted')
+                    WHEN status = 'partial' THEN coalesce(first_unknown, 'an operator cannot be counted')
                     WHEN runnable IS NULL THEN coalesce(unsupported, 'it is not known to be runnable')
                     WHEN NOT runnable THEN NULL  -- It has no figures by design, and is unsupported.
                     WHEN cycles IS NULL THEN 'an operator has no cost in this profile'
@@ -60,7 +62,7 @@ def verdicts(
                         CASE WHEN latency_low_ms > {latency} THEN 'latency' END) || ' over budget'
                 END AS cause,
                 latency_ms, latency_low_ms, latency_high_ms, arena_bytes, flash_bytes
-            FROM predictions JOIN models USING (model)
+            FROM predictions JOIN models USING (model) LEFT JOIN ({FIRST_UNKNOWN}) USING (model)
             WHERE hardware IN ({chosen}) AND {models}
         ), failed AS (
             SELECT model, unnest({literals(profiles)}) AS hardware, 'error' AS verdict, error AS cause
@@ -106,7 +108,7 @@ def print_verdicts(
         return
     limit = TABLE_ROWS if limit is None else limit
     shown, counts = records(chosen.limit(limit) if limit else chosen), tally(rows)
-    headers = ["model", "hardware", "verdict", "latency", "error range", "RAM", "flash", "headroom", "cause"]
+    headers = ["verdict", "hardware", "latency", "error range", "RAM", "flash", "headroom", "model (cause)"]
     print(layout(headers, (_line(row, budgets) for row in shown), style))
     print("\n" + (", ".join(f"{verdict} {count:,}" for verdict, count in counts.items()) or "No models."))
     if len(shown) < sum(count for verdict, count in counts.items() if verdict in (only or VERDICTS)):
@@ -114,26 +116,28 @@ def print_verdicts(
 
 
 def _line(row: dict[str, Any], budgets: Budgets) -> list[object]:
-    low, high = row["latency_low_ms"], row["latency_high_ms"]
+    """Names and causes are long, so they go last, where they need no padding."""
     return [
-        row["model"],
-        row["hardware"],
         row["verdict"],
+        row["hardware"],
         duration(row["latency_ms"]),
-        None if high is None else Figure(f"{duration(low)} to {duration(high)}"),
+        duration_range(row["latency_ms"], row["latency_low_ms"], row["latency_high_ms"]),
         size(row["arena_bytes"]),
         size(row["flash_bytes"]),
         _headroom(row, budgets),
-        row["cause"],
+        f"{row['model']}  ({row['cause']})" if row["cause"] else row["model"],
     ]
 
 
 def _headroom(row: dict[str, Any], budgets: Budgets) -> Figure | None:
-    """The part that is left of the tightest budget."""
+    """The part that is left of the tightest budget, rounded down."""
     if row["verdict"] in ("unsupported", "unknown", "error"):
         return None
     figures = zip(
         ("latency", "RAM", "flash"), ("latency_ms", "arena_bytes", "flash_bytes"), budgets, strict=True
     )
     left = [(1 - row[column] / budget, name) for name, column, budget in figures if budget is not None]
-    return Figure("{1} {0:+,.0%}".format(*min(left)) if left else "")
+    if not left:
+        return Figure()
+    share, name = min(left)
+    return Figure(f"{name} {math.floor(round(100 * share, 9)):+,}%")

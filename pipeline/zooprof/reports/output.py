@@ -53,11 +53,13 @@ def layout(headers: Sequence[str], rows: Iterable[Sequence[object]], style: Form
 
 
 def markdown_text(text: str) -> str:
-    """The text as code, where no renderer makes a link, a mention or markup of it."""
+    """Anything but plain words goes as code, where no renderer makes a link, a mention or markup of it."""
     text = plain(text)
+    if re.fullmatch(r"[A-Za-z, ]*", text):
+        return text
     if re.search(r"[`|<>&\\\[\]]", text):
         return "<code>" + re.sub(r"[^a-zA-Z0-9 ]", lambda char: f"&#{ord(char[0])};", text) + "</code>"
-    return f"`{text}`" if text else ""
+    return f"`{text}`"
 
 
 def _markdown_table(headers: Sequence[str], rows: list[Sequence[object]]) -> str:
@@ -65,7 +67,7 @@ def _markdown_table(headers: Sequence[str], rows: list[Sequence[object]]) -> str
         return isinstance(value, str) and not isinstance(value, Figure)
 
     lines = [
-        [header if re.fullmatch(r"[A-Za-z ]+", header) else markdown_text(header) for header in headers],
+        [markdown_text(header) for header in headers],
         ["---" if any(is_text(row[i]) for row in rows) else "--:" for i in range(len(headers))],
         *([markdown_text(str(value)) if is_text(value) else cell(value) for value in row] for row in rows),
     ]

@@ -7,6 +7,11 @@ from typing import NamedTuple
 from zooprof.errors import UsageError
 from zooprof.reports.sql import Connection, Relation, literal
 
+FIRST_UNKNOWN = """
+    SELECT model, arg_min(op || ': ' || unknown_reason, (subgraph::BIGINT << 32) + op_index) AS first_unknown
+    FROM operators WHERE unknown_reason IS NOT NULL AND executions IS DISTINCT FROM 0 GROUP BY model"""
+"""For each partial model, the first operator that cannot be counted, and why."""
+
 
 class Query(NamedTuple):
     answers: str

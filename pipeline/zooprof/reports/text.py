@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
 UNKNOWN = "???"
+_LAST_RULE = 60
+"""Text in the last column needs no padding, so one long line need not make the header wrap."""
 
 
 class Figure(str):
@@ -41,6 +43,8 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]], null: str = 
     numeric = [any(_is_number(row[i]) for row in values) for i in range(len(headers))]
     lines = [[plain(header) for header in headers], *([cell(value, null) for value in row] for row in values)]
     widths = [max(_width(line[i]) for line in lines) for i in range(len(headers))]
+    if not numeric[-1]:
+        widths[-1] = min(widths[-1], _LAST_RULE)
     lines.insert(1, ["-" * width for width in widths])
     return "\n".join("  ".join(map(_pad, line, widths, numeric)).rstrip() for line in lines)
 

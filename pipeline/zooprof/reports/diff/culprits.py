@@ -48,20 +48,22 @@ def _culprits(changed: str, table: str, keys: str, figure: str, unit: str) -> st
                 count_if(NOT is_new) AS n_old, count_if(is_new) AS n_new
             FROM ({sides}) GROUP BY ALL
         ), by_type AS (
-            SELECT {keys}, op, sum(n_old) AS old_count, sum(n_new) AS new_count,
+            SELECT {keys}, op, sum(n_new - n_old) AS added,
                 CASE WHEN count_if(cost IS NULL AND n_old <> n_new) = 0
-                    THEN sum(cost * (n_new - n_old)) END AS delta,
+                    THEN try_cast(sum(cost * (n_new - n_old)) AS BIGINT) END AS delta,
                 first(place ORDER BY cost DESC NULLS FIRST) FILTER (n_old = 0) AS costliest_new,
                 costliest_new >> 32 AS subgraph, costliest_new % (1::BIGINT << 32) AS op_index
             FROM by_cost GROUP BY {keys}, op HAVING bool_or(n_old <> n_new)
         ), worded AS (
-            SELECT *, concat_ws(' ', op, {_POSITION}, coalesce(format('{{:+,}}', delta), '???'), '{unit}',
-                CASE WHEN old_count <> new_count
-                    THEN format('({{}} -> {{}} operators)', old_count, new_count) END
+            SELECT *, concat_ws(' ', op,
+                coalesce(if(delta < 0, '-', '+') || format('{{:,}}', abs(delta)), '???'), '{unit}',
+                '(' || nullif(concat_ws(', ',
+                    abs(nullif(added, 0)) || if(added < 0, ' fewer', ' more'),
+                    'see ' || {_POSITION}), '') || ')'
             ) AS words
             FROM by_type
         )
         SELECT {keys}, concat_ws('; ',
             array_to_string(list(words ORDER BY abs(delta) DESC NULLS FIRST, op)[:{_NAMED}], '; '),
-            CASE WHEN count(*) > {_NAMED} THEN 'and ' || (count(*) - {_NAMED}) || ' more' END) AS text
+            CASE WHEN count(*) > {_NAMED} THEN 'and other types' END) AS text
         FROM worded GROUP BY {keys}"""

@@ -43,7 +43,7 @@ def print_summary(
     text = markdown_text if is_markdown else plain
     notes = [*comparison.settings_changed(), *map(str, outcomes)]
     blocks = [
-        "### " * is_markdown + text(title),
+        "### " * is_markdown + f"Changes from {text(title)}",
         f"Models: {', '.join([*tally, f'{same:,} unchanged'])}.",
         "\n".join(f"- {text(note)}" for note in notes),
     ]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from zooprof.reports.budgets import Budgets
-from zooprof.reports.queries import QUERIES
+from zooprof.reports.queries import FIRST_UNKNOWN, QUERIES
 from zooprof.reports.sql import Connection, literal, literals, matching, records, value
 
 TABLES = ("models", "signatures", "operators", "predictions", "operator_cycles")
@@ -13,7 +13,7 @@ HISTORY_TABLES = ("models", "predictions")
 HISTORY_RUNS = 30
 LISTED_MODELS = 100_000
 DETAILED_OPERATORS = 150_000
-RANKED_ROWS = 50
+RANKED_ROWS = 200
 
 Columns = dict[str, Sequence[Any]]
 
@@ -62,7 +62,7 @@ _RUN = """
 _TOTALS = """
     SELECT count(*) AS models, count(*) FILTER (status = 'ok') AS ok,
         count(*) FILTER (status = 'partial') AS partial, count(*) FILTER (status = 'error') AS error,
-        coalesce(sum(n_operators), 0) AS operators, median(macs) AS median_macs
+        coalesce(sum(n_operators), 0) AS operators, sum(file_bytes) AS bytes, max(file_bytes) AS largest
     FROM models"""
 _DTYPES = "SELECT dtype, count(*) AS models FROM models WHERE dtype NOT NULL GROUP BY 1 ORDER BY 2 DESC, 1"
 _HISTORY = """
@@ -70,10 +70,10 @@ _HISTORY = """
         count(*) FILTER (status = 'ok') AS ok, count(*) FILTER (status = 'partial') AS partial,
         count(*) FILTER (status = 'error') AS error
     FROM runs LEFT JOIN models USING (run_id) GROUP BY run_id ORDER BY run_id"""
-_MODELS = """
+_MODELS = f"""
     SELECT model AS name, status, dtype, n_operators, macs, params, peak_live_bytes, entry, is_detailed,
-        coalesce(error, unknown_reason) AS problem
-    FROM listed ORDER BY id"""
+        coalesce(error, first_unknown, unknown_reason) AS problem
+    FROM listed LEFT JOIN ({FIRST_UNKNOWN}) USING (model) ORDER BY id"""
 
 
 def _choose_models(connection: Connection) -> None:
@@ -128,7 +128,7 @@ def _blocks(connection: Connection, profiles: Sequence[str]) -> Iterator[tuple[s
     )
     queries = {
         "operators": f"""
-            SELECT id, subgraph, op_index, op, executions, total_instrs, live_bytes, unknown_reason
+            SELECT id, subgraph, op_index, op, executions, macs, live_bytes, unknown_reason
             FROM operators {detailed} {in_order}"""
     }
     for index, name in enumerate(profiles):

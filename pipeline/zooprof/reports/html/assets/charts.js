@@ -12,7 +12,7 @@ function chartText(text, longest = 70) {
 
 function draw(id, traces, { xaxis, yaxis, ...layout }, whenEmpty = "Nothing is known to draw here.") {
   const isEmpty = traces.every((trace) => !trace.x.length);
-  const axis = { gridcolor: color("line"), zeroline: false, automargin: true, fixedrange: true, visible: !isEmpty };
+  const axis = { gridcolor: color("line"), zeroline: false, automargin: true, fixedrange: true, ticklabelstandoff: 4, visible: !isEmpty };
   const message = { text: whenEmpty, showarrow: false, xref: "paper", yref: "paper", x: 0.5, y: 0.5 };
   return Plotly.react(
     id,
@@ -20,7 +20,7 @@ function draw(id, traces, { xaxis, yaxis, ...layout }, whenEmpty = "Nothing is k
     {
       font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: color("muted") },
       margin: { l: 8, r: 12, t: 16, b: 8 },
-      legend: { orientation: "h", x: 0, xref: "container", y: 1, yanchor: "bottom", traceorder: "normal" },
+      legend: { orientation: "h", x: 1, xanchor: "right", y: 1, yanchor: "bottom", traceorder: "normal" },
       hoverlabel: { bgcolor: "white", bordercolor: color("unknown"), align: "left", font: { color: color("ink") } },
       hovermode: "closest",
       showlegend: false,
@@ -55,7 +55,7 @@ function logAxis(title, values, base, format) {
 /** An axis of names, the first at the top. Positions keep apart the names that are cut to the same text. */
 const nameAxis = (names) => ({
   tickvals: names.map((_, position) => position),
-  ticktext: names.map((name) => `${chartText(name, 24)} `),
+  ticktext: names.map((name) => chartText(name, 24)),
   range: [Math.max(names.length, 5) - 0.5, -0.5],
   showgrid: false,
 });
@@ -111,19 +111,20 @@ function drawScatter(view, selected) {
   byId("scatter-title").textContent = `${hasClock ? "Latency" : "Cycles"} against RAM`;
   byId("scatter-note").textContent = [
     hasClock ? "Bars are error ranges." : "This profile has no clock.",
-    "Drag to zoom; click to open a model.",
+    "Click a model to open it; drag to zoom, and double-click to zoom out.",
     stride > 1 ? `It shows an even sample of ${count(PLOTTED)} from ${plural(known.length, "model")}.` : "",
-    known.length < selected.length ? `Left out for want of a figure: ${count(selected.length - known.length)}.` : "",
+    known.length < selected.length ? `Not drawn: ${plural(selected.length - known.length, "model")} without both figures.` : "",
   ].join(" ");
   return draw("scatter", traces, {
-    xaxis: logAxis(hasArena ? "Arena" : "Peak of live tensors", spread(maxRam, ram), 4, bytes),
+    xaxis: logAxis(hasArena ? "RAM (arena)" : "Peak of live tensors", spread(maxRam, ram), 4, bytes),
     yaxis: logAxis("", times, 10, hasClock ? duration : short),
+    dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom", // A finger must still scroll the page.
     shapes: [
-      maxRam && budgetLine(` ${bytes(maxRam)}`, "start", {
+      maxRam && budgetLine(` max ${bytes(maxRam)}`, "start", {
         line: { x0: maxRam, x1: maxRam, yref: "paper", y0: 0, y1: 1 },
         label: { xanchor: "left", yanchor: "bottom" },
       }),
-      maxTime && budgetLine(duration(maxTime), "start", {
+      maxTime && budgetLine(`max ${duration(maxTime)}`, "start", {
         line: { y0: maxTime, y1: maxTime, xref: "paper", x0: 0, x1: 1 },
         label: { xanchor: "left", yanchor: "bottom" },
       }),

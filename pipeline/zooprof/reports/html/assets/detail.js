@@ -13,7 +13,7 @@ async function operatorsOf(view, model) {
       op: counts.op[i],
       subgraph: counts.subgraph[i],
       index: counts.op_index[i],
-      instructions: inOneInference(counts.total_instrs[i]),
+      macs: inOneInference(counts.macs[i]),
       cycles: inOneInference(costs.cycles[i]),
       live: counts.live_bytes[i],
       backend: costs.backend[i],
@@ -58,7 +58,7 @@ function drawMemory(rows) {
 const OPERATOR_COLUMNS = [
   { title: "Operator", kind: "name", show: operatorName },
   { title: "Cycles", kind: "number", show: (row) => count(row.cycles) },
-  { title: "Instructions", kind: "number", show: (row) => count(row.instructions) },
+  { title: "MACs", kind: "number", show: (row) => count(row.macs) },
   { title: "Live tensors", kind: "number", show: (row) => bytes(row.live) },
   { title: "Backend", kind: "number", show: (row) => row.backend ?? "none" },
   { title: "Why unknown, unsupported or fallen back", kind: "cause", show: (row) => row.cause },
@@ -79,7 +79,7 @@ async function openModel(view, model) {
     ["Cycles", short(costs.cycles[model])],
     ["RAM", bytes(costs.arena_bytes[model])],
     ["Flash", bytes(costs.flash_bytes[model])],
-    ["MACs", short(models.macs[model]), models.params[model] && `${short(models.params[model])} parameters` || ""],
+    ["MACs", short(models.macs[model]), models.params[model] ? `${short(models.params[model])} parameters` : ""],
     ["Operators", count(models.n_operators[model]), fallbacks ? plural(fallbacks, "fallback") : ""],
   ]);
   byId("detail-note").textContent = isLeftOut

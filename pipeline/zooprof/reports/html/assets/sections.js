@@ -17,7 +17,7 @@ function showZoo() {
   const { run, totals, limits, pattern, dtypes } = overview;
   const share = (part) => (totals.models ? percent((100 * part) / totals.models) : "");
   document.title = `zooprof: ${run.source}`;
-  byId("source").textContent = run.source + (pattern == null ? "" : `, models that match ${pattern}`);
+  byId("source").textContent = run.source.split("/").at(-1) + (pattern == null ? "" : `, models that match ${pattern}`);
   byId("run").textContent = `${run.finished} · run ${run.run_id} · zooprof ${run.tool_version}, ${run.rules} rules`;
   fillTiles("glance", [
     ["Models", count(totals.models), dtypes.slice(0, 2).map((row) => `${count(row.models)} ${row.dtype}`).join(", ")],
@@ -25,7 +25,7 @@ function showZoo() {
     ["Partly unknown", count(totals.partial), share(totals.partial)],
     ["Unreadable", count(totals.error), share(totals.error)],
     ["Operators", count(totals.operators), "in all subgraphs"],
-    ["Median MACs", short(totals.median_macs), "of the fully counted"],
+    ["Size", bytes(totals.bytes), totals.largest && `the largest is ${bytes(totals.largest)}`],
   ]);
   fillRanking("unknown", blockerColumns("Models"), overview.unknown, "Every operator could be counted.");
   fillRanking("errors", ERROR_COLUMNS, overview.errors, "Every file could be read.");
@@ -37,7 +37,7 @@ function showZoo() {
       `${count(totals.models)} models. zooprof fit judges them all.`
     : "";
   byId("limits").textContent =
-    `Totals and rankings cover every model. The table lists ${isSampled ? "a sample of" : "all"} ` +
+    `The source is ${run.source}. Totals and rankings cover every model. The table lists ${isSampled ? "a sample of" : "all"} ` +
     `${count(everyModel.length)}, and the chart of latency plots at most ${count(PLOTTED)} of those selected. ` +
     `Single operators are held for ${plural(detailed, "model")}, the heaviest first, up to ` +
     `${count(limits.operators)} operators; zooprof report --model GLOB narrows the report to others. ` +

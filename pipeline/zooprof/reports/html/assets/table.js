@@ -1,18 +1,17 @@
 // The searchable, sortable table of models. It builds one page of rows at a time.
 
-const PAGE_ROWS = 20;
+const PAGE_ROWS = 15;
 const listing = { sortBy: "Verdict", descending: false, rows: [] };
 
 function modelColumns(view) {
   const { costs } = view;
   const figure = (title, values, format) =>
     ({ title, kind: "number", key: (model) => values[model], show: (model) => format(values[model]) });
+  const latency = (model) =>
+    element("span", {}, duration(costs.latency_ms[model]), element("span", { class: "range" }, latencyRange(costs, model) ?? ""));
   const time = view.hasClock
-    ? [
-        figure("Latency", costs.latency_ms, duration),
-        { title: "Error range", kind: "number range", show: (model) => latencyRange(costs, model) ?? "" },
-      ]
-    : [figure("Cycles", costs.cycles, short)];
+    ? { ...figure("Latency and range", costs.latency_ms), show: latency }
+    : figure("Cycles", costs.cycles, short);
   const link = (model) => element("button", { onclick: () => openModel(view, model) }, models.name[model]);
   return [
     { title: "Model", kind: "name", key: (model) => model, show: link },
@@ -21,7 +20,7 @@ function modelColumns(view) {
       key: (model) => VERDICTS.indexOf(view.verdict[model]),
       show: (model) => verdictLabel(view.verdict[model]),
     },
-    ...time,
+    time,
     figure("RAM", costs.arena_bytes, bytes),
     figure("Flash", costs.flash_bytes, bytes),
     figure("MACs", models.macs, short),
@@ -40,14 +39,15 @@ function selectModels(view, verdict, search) {
   return everyModel.filter((model) => (!verdict || view.verdict[model] === verdict) && (!words.length || hasWords(model)));
 }
 
-/** Unknowns come last in both directions. */
+/** Unknowns come last in both directions. Among equals, the costliest model comes first. */
 function showModels(view, selected) {
   const columns = modelColumns(view);
   const { key } = columns.find((column) => column.title === listing.sortBy) ?? columns[2];
   const keys = everyModel.map(key);
   const direction = listing.descending ? -1 : 1;
   const known = selected.filter((model) => keys[model] != null);
-  known.sort((a, b) => direction * ((keys[a] > keys[b]) - (keys[a] < keys[b])));
+  const { cycles } = view.costs;
+  known.sort((a, b) => direction * ((keys[a] > keys[b]) - (keys[a] < keys[b])) || cycles[b] - cycles[a]);
   listing.rows = known.concat(selected.filter((model) => keys[model] == null));
 
   const header = ({ title, kind, key: sortKey }) => {
