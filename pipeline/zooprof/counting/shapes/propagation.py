@@ -149,7 +149,7 @@ class Propagation:
         for row, fact in zip(step.outputs, outputs, strict=True):
             contradicted = self._write(facts, row, fact)
             if contradicted is not None and not stale and step.name not in CONTROL:
-                message = f"output is stored as {show(contradicted)}, but its operands give {show(fact.shape or ())}"
+                message = f"output is stored as {show(contradicted)}, operands give {show(fact.shape or ())}"
                 self.findings.contradictions.setdefault(step.row, Contradiction(message, True, is_reported))
 
     def _control(self, node: Node) -> list[Fact]:

@@ -243,7 +243,7 @@ def _pad(op: Operator) -> Bools:
 @_check("TRANSPOSE")
 def _transpose(op: Operator) -> Bools:
     source, order, out = op.input, op.input_at(1), op.output
-    agrees, used = (out.rank == source.rank) & (order.size == source.rank), 0
+    agrees, used = (out.rank == source.rank) & (order.size == source.rank), np.zeros(len(op), np.int64)
     for axis in _axes(out):
         origin, inside = order.element(axis), axis < out.rank
         agrees &= ((origin >= 0) & (out.dims[:, axis] == source.dim(origin))) | ~inside

@@ -139,7 +139,7 @@ def count_trips(
         update.line(body.outputs[position])
     if test.wraps_within(int(trips)) or update.wraps_within(int(trips) - 1):
         return None
-    return CountedLoop(int(trips), counters, spend)
+    return CountedLoop(int(trips), counters)
 
 
 def _passes_through(body: Program, position: int) -> bool:
