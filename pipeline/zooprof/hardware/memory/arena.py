@@ -78,10 +78,10 @@ def _fixed(counted: Counted) -> _Fixed:
     models, tensors, resources = graph.models, graph.tensors, resource_variables(counted)
     options = np.array([aligned(_kernel(name).options, 4) for name in graph.operator_names], np.int64)
     allocators = aligned(structs.ALLOCATORS + structs.RESOURCE_TABLE) + aligned(
-        structs.RESOURCE_SLOT * resources.count
+        structs.RESOURCE_SLOT * resources.slots
     )
     interpreter = aligned(
-        np.where(resources.count > 0, allocators, structs.ALLOCATORS)
+        np.where(resources.slots > 0, allocators, structs.ALLOCATORS)
         + structs.OPTIONS_ALLOCATOR
         + structs.SUBGRAPH * np.diff(models.subgraph_offsets)
         + structs.EVAL_TENSOR * np.diff(models.tensor_offsets)
@@ -90,7 +90,7 @@ def _fixed(counted: Counted) -> _Fixed:
 
     states = np.flatnonzero(tensors.is_variable[:-1] & (offline_plan(counted).offset == ONLINE))
     size, variables, known = (
-        tensor_bytes(counted)[states],
+        tensor_bytes(counted, True)[states],
         np.zeros(n_models, np.int64),
         resources.known.copy(),
     )

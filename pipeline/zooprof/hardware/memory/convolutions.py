@@ -24,14 +24,8 @@ def _unpacked_int4(weights: Tensor) -> Floats:
     return only_if(weights.dtype == I4, weights.size)
 
 
-def _padding(op: Operator, axis: int) -> Floats:
-    """Before the first row (axis 1) or column (axis 2)."""
-    options = op.options
-    stride = np.maximum(options.stride_h if axis == 1 else options.stride_w, 1)
-    dilation = options.dilation_h_factor if axis == 1 else options.dilation_w_factor
-    length, window = op.input.dim(axis), (op.input_at(1).dim(axis) - 1.0) * dilation + 1
-    total = (np.ceil(length / stride) - 1) * stride + window - length
-    return np.floor(np.maximum(total, 0) / 2) * (options.padding == PADDING_SAME)
+def _taps(weights: Tensor) -> Floats:
+    return weights.dim(1).astype(np.float64) * weights.dim(2)
 
 
 def _is_undilated(op: Operator) -> Bools:
@@ -43,10 +37,10 @@ def _im2col_int8(column: Floats, kernel_set: str) -> Floats:
     return 4 * aligned(column, 16 if kernel_set == "mve" else 4)
 
 
-def _convolve_int8(op: Operator, filter_depth: Ints, kernel_set: str) -> Floats:
+def _convolve_int8(op: Operator, kernel_set: str) -> Floats:
     weights, depth = op.input_at(1), op.input.dim(3)
-    height, width, ungrouped = weights.dim(1), weights.dim(2), depth == filter_depth
-    size = _im2col_int8(1.0 * depth * height * width, kernel_set)
+    height, width, ungrouped = weights.dim(1), weights.dim(2), depth == weights.dim(3)
+    size = _im2col_int8(depth * _taps(weights), kernel_set)
     if kernel_set == "mve":
         is_row = (op.input.dim(1) == 1) & (height == 1) & (op.options.dilation_w_factor == 1) & ungrouped
         if is_row.any():
@@ -56,10 +50,13 @@ def _convolve_int8(op: Operator, filter_depth: Ints, kernel_set: str) -> Floats:
 
 def _row_edges(op: Operator, im2col: Floats) -> Floats:
     """Helium's 1xN kernel copies only the padded ends of the row, unless they meet."""
-    depth, width, outputs = op.input.dim(3), op.input_at(1).dim(2), op.output.dim(2)
-    stride, padding = np.maximum(op.options.stride_w, 1), _padding(op, 2)
+    length, depth = op.input.dim(2), op.input.dim(3)
+    width, outputs = op.input_at(1).dim(2), op.output.dim(2)
+    stride = np.maximum(op.options.stride_w, 1)
+    same_padding = np.maximum((np.ceil(length / stride) - 1) * stride + width - length, 0) // 2
+    padding = same_padding * (op.options.padding == PADDING_SAME)
     # C's remainder, which is -1 where the windows stop short of the row's end.
-    odd = np.fmod((outputs - 1.0) * stride + width - op.input.dim(2), 2)
+    odd = np.fmod((outputs - 1.0) * stride + width - length, 2)
     left = np.ceil(padding / stride)
     right = np.maximum(np.ceil((padding + odd) / stride), 1) * (padding + odd != 0)
     edges = depth * np.maximum(width + padding, width - 1 + np.where(odd != 0, right, padding))
@@ -72,9 +69,9 @@ def convolution(op: Operator, kernel_set: str) -> Needs:
     per_channel = _requantization(weights.dim(0))
     if kernel_set == "ref":
         return Needs(per_channel, [_unpacked_int4(weights)])
-    size = _convolve_int8(op, weights.dim(3), kernel_set) * (dtype == I8)
+    size = _convolve_int8(op, kernel_set) * (dtype == I8)
     if (dtype == I16).any():
-        column = 1.0 * op.input.dim(3) * weights.dim(1) * weights.dim(2)
+        column = op.input.dim(3) * _taps(weights)
         size = np.where(dtype == I16, 8 * aligned(column, 8) if kernel_set == "mve" else 4 * column, size)
     return Needs(per_channel * (dtype != F32), [only_if(size > 0, size)])
 
@@ -85,13 +82,15 @@ def depthwise(op: Operator, kernel_set: str) -> Needs:
     per_channel = _requantization(weights.dim(3))
     if kernel_set == "ref":
         return Needs(per_channel, [_unpacked_int4(weights)])
-    taps, is_int4 = 1.0 * weights.dim(1) * weights.dim(2), weights.dtype == I4
+    taps, is_int4 = _taps(weights), weights.dtype == I4
     optimized = (depth == channels) & (op.input.dim(0) == 1) & _is_undilated(op)
     if kernel_set == "mve":
         size = 4 * _MVE_DEPTHWISE_BLOCK * taps * optimized
         as_convolution = (depth == 1) & (channels > 1) & ~is_int4
         if as_convolution.any():
-            size = np.where(as_convolution, _convolve_int8(op, depth, kernel_set) + taps * channels, size)
+            # TFLM leaves the stride unset here, so the smaller 1xN buffer cannot be counted on.
+            im2col = _im2col_int8(taps, kernel_set) * ~((taps == 1) & _is_undilated(op))
+            size = np.where(as_convolution, im2col + taps * channels, size)
     else:
         # An undilated 3x3 window is never padded by more than the 1 that its own kernel allows.
         is_3x3 = (weights.dim(1) == 3) & (weights.dim(2) == 3)
@@ -106,7 +105,7 @@ def transposed_convolution(op: Operator, kernel_set: str) -> Needs:
     if kernel_set != "ref":
         stride_h, stride_w, depth = op.options.stride_h, op.options.stride_w, data.dim(3)
         reverses = (stride_h <= 2) & (stride_w <= 2) & (depth > _REVERSE_CONVOLUTION_CHANNELS)
-        column = 1.0 * depth * weights.dim(1) * weights.dim(2)
+        column = depth * _taps(weights)
         # The library takes the vertical stride for both.
         width = (data.dim(2) - 1.0) * stride_w + np.maximum(weights.dim(2), stride_h)
         rolling = 4 * width * op.output.dim(3) * np.maximum(weights.dim(1), stride_h)

@@ -12,7 +12,7 @@ from zooprof.views import Operator, Tensor
 
 _RING_HEADER = 24
 _FFT_HEADERS = 12 + 264
-_DECODER = 64
+_DECODER = aligned(40)
 
 
 def _option(op: Operator, name: str) -> Floats:

@@ -13,7 +13,7 @@ from zooprof.columns import Bools, Ints, max_runs, offsets_of, sum_runs
 
 ONLINE = -1
 """The `fixed_offset` of a buffer that the planner is free to place."""
-MAX_OVERLAPS = 8_000_000
+MAX_OVERLAPS = 4_000_000
 """A model with more pairs of buffers alive together is not planned."""
 
 # Each model gets its own range of addresses and of times, so that one flat sort serves them all.
@@ -91,9 +91,10 @@ def _place(buffers: Buffers, n_models: int, by_time: Ints, followers: Ints) -> I
     pair_steps = first_pair[steps].tolist()
     for (a, b), (p, q) in zip(pairwise(steps.tolist()), pairwise(pair_steps), strict=True):
         # Sorted separately, the n-th end and the n-th start enclose a gap wherever there is one.
+        # The lanes are in order already, which suits the stable sort.
         floors, ceilings = ends[obstacle[p:q]], starts[obstacle[p:q]]
-        floors.sort()
-        ceilings.sort()
+        floors.sort(kind="stable")
+        ceilings.sort(kind="stable")
         ceilings -= floors
         lowest = np.minimum.reduceat(np.where(ceilings >= needed[p:q], floors, _NO_FIT), first_pair[a:b] - p)
         starts[a:b] = lowest

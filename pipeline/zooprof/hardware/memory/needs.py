@@ -7,11 +7,12 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from zooprof.columns import Bools, Floats, Ints
+from zooprof.columns import Bools, Floats
 from zooprof.views import Operator
 
-Bytes = Floats | Ints | float
+Bytes = NDArray[np.number] | float
 
 NO_BUFFER = -1.0
 

@@ -4,14 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from zooprof.columns import Bools, Ints
+from zooprof.columns import Bools, Ints, sum_runs
 from zooprof.counting.result import Counted, once_per_batch
-from zooprof.dtypes import DType
+from zooprof.dtypes import DType, dense_bytes
 from zooprof.hardware.memory.greedy import ONLINE, Buffers, region_bytes
 from zooprof.hardware.memory.lifetimes import NEVER, lifetimes
 from zooprof.hardware.memory.requests import MAX_BYTES, requests
 from zooprof.hardware.memory.structs import aligned
 from zooprof.hardware.tflm.offline import offline_plan
+from zooprof.hardware.tflm.weights import outside_flatbuffer
 
 
 @dataclass
@@ -32,38 +33,76 @@ class _Variant:
 
 
 @once_per_batch
-def tensor_bytes(counted: Counted) -> Ints:
-    """Per tensor: what it takes in RAM, or -1. TFLM does not pack int4 there."""
+def tensor_bytes(counted: Counted, for_tflm: bool) -> Ints:
+    """Per tensor: what it takes in RAM, or -1."""
     tensors = counted.graph.tensors
-    size = np.where((tensors.dtype == DType.INT4) & tensors.shape_known, tensors.size, tensors.bytes)
+    size = tensors.bytes
+    if for_tflm:
+        is_sized = tensors.shape_known | _runs_as_stored(counted)
+        size = np.where(is_sized & (size < 0), dense_bytes(tensors.dtype, tensors.size), size)
+        size = np.where(is_sized & (tensors.dtype == DType.INT4), tensors.size, size)
     return np.where(size > MAX_BYTES, -1, size)
+
+
+def _runs_as_stored(counted: Counted) -> Bools:
+    """Per tensor: TFLM never resizes, so its stored shape holds even if it depends on the data.
+
+    That is no answer for a model whose inputs have free dimensions, where the stored 1s stand for nothing.
+    """
+    tensors, inputs = counted.graph.tensors, counted.graph.subgraphs.inputs
+    if tensors.shape_known.all():
+        return tensors.shape_known
+    has_free_input = (
+        sum_runs(~tensors.shape_known[inputs.values], inputs.offsets)[counted.models.subgraph] > 0
+    )
+    is_stored = ~has_free_input[tensors.model]
+    is_stored[tensors.stored_shape.owner[tensors.stored_shape.values < 0]] = False
+    return is_stored
 
 
 @once_per_batch
 def tensor_buffers(counted: Counted, for_tflm: bool) -> TensorBuffers:
-    """TFLM plans every stored tensor but the variables. Otherwise: those in use, and the variables."""
+    """TFLM plans every tensor without data but the variables. Otherwise: those in use, variables too."""
     tensors, times = counted.graph.tensors, lifetimes(counted)
-    fixed, size = offline_plan(counted).offset, tensor_bytes(counted)[:-1]
-    is_state, is_used = tensors.is_variable[:-1] & (fixed == ONLINE), times.tensor_last != NEVER
-    is_stored = ~tensors.is_constant[:-1] & (size != 0)
-    if not for_tflm and not (is_stored & (is_state | ~is_used)).any() and "VAR_HANDLE" not in counted.groups:
-        return tensor_buffers(counted, True)
-    is_planned = is_stored & (~is_state if for_tflm else is_used)
-    if for_tflm and (handles := counted.groups.get("VAR_HANDLE")):
-        # Such an output points into its kernel's state.
-        is_planned[handles.output.rows[handles.output.present]] = False
+    fixed, size = offline_plan(counted).offset, tensor_bytes(counted, for_tflm)[:-1]
+    is_state = tensors.is_variable[:-1] & (fixed == ONLINE)
+    if for_tflm:
+        is_planned = _planned_by_tflm(counted) & ~is_state
+    else:
+        is_planned = ~tensors.is_constant[:-1] & (times.tensor_last != NEVER)
 
-    rows = np.flatnonzero(is_planned)
-    model, first, last, size = (
-        tensors.model[rows],
-        times.tensor_first[rows],
-        times.tensor_last[rows],
-        size[rows],
-    )
-    first[is_state[rows]], last[is_state[rows]] = NEVER, times.end[model[is_state[rows]]]
+    rows = np.flatnonzero(is_planned & (size != 0))
+    model, first, last = tensors.model[rows], times.tensor_first[rows], times.tensor_last[rows]
+    size, is_state = size[rows], is_state[rows]
+    first[is_state], last[is_state] = NEVER, times.end[model[is_state]]
+    if for_tflm:
+        first[_may_go_unseen(counted)[tensors.subgraph[rows]]] = NEVER
     known = times.known.copy()
     known[model[size < 0]] = known[offline_plan(counted).broken] = False
     return TensorBuffers(rows, Buffers(model, first, last, aligned(size), fixed[rows]), known)
+
+
+def _planned_by_tflm(counted: Counted) -> Bools:
+    has_no_data = ~counted.graph.tensors.is_constant | outside_flatbuffer(counted)
+    if handles := counted.groups.get("VAR_HANDLE"):
+        # Such an output points into its kernel's state.
+        has_no_data[handles.output.rows] = False
+    return has_no_data[:-1]
+
+
+def _may_go_unseen(counted: Counted) -> Bools:
+    """Per subgraph: TFLM's planner may miss the calls to it, and stack all its tensors at time 0.
+
+    It knows IF and WHILE only by the newer of the two operator code fields. A file with a signature or
+    a `has_rank` flag is new enough to have that field. For any other, both outcomes are allowed for.
+    """
+    graph = counted.graph
+    may_be_old = ~graph.models.is_circle & (np.diff(graph.models.subgraph_offsets) > 1)
+    if may_be_old.any():
+        may_be_old[graph.signatures.model] = may_be_old[graph.tensors.model[graph.tensors.has_rank]] = False
+    unseen = may_be_old[graph.subgraphs.model]
+    unseen[counted.models.subgraph] = False
+    return unseen
 
 
 def scratch_buffers(counted: Counted, kernel_set: str | None) -> Buffers:

@@ -79,6 +79,7 @@ _asked_by("CUMSUM GATHER GATHER_ND SOFTMAX")(_rank(1, 6))
 _asked_by("EMBEDDING_LOOKUP")(_rank(1, 1))
 _asked_by("FILL")(_rank(0, 0, position=1))
 _asked_by("SVDF")(_rank(2, 2))
+_asked_by("TRANSPOSE")(_rank(1, 1, position=1))
 _asked_by(_LSTM)(_rank(3, 3))
 for _position in (0, 1):
     _asked_by("BATCH_MATMUL")(_rank(2, 5, _position))
@@ -256,6 +257,10 @@ def _embedding(op: Operator) -> Breaches:
 
 @_asked_by("SVDF")
 def _svdf(op: Operator) -> Breaches:
+    yield (
+        op.input_at(1).dim(0) != op.output.dim(1) * op.options.rank,
+        "its filters are not its units times its rank",
+    )
     yield ~op.graph.tensors.is_variable[op.input_at(4).rows], "TFLM needs its state to be a variable"
 
 

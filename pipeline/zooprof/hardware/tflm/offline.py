@@ -23,10 +23,10 @@ class OfflinePlan(NamedTuple):
 def offline_plan(counted: Counted) -> OfflinePlan:
     graph = counted.graph
     metadata, offset, broken = graph.metadata, np.full(len(graph.tensors), -1), []
-    for row in np.flatnonzero(metadata.name.count == len(_NAME)).tolist():
-        if metadata.name.text(row) != _NAME:
-            continue
-        model, data = metadata.model[row], metadata.data[row]
+    candidates = np.flatnonzero(metadata.name.count == len(_NAME)).tolist()
+    last_entry = {metadata.model[row]: row for row in candidates if metadata.name.text(row) == _NAME}
+    for model, row in last_entry.items():
+        data = metadata.data[row]
         first, end = graph.models.tensor_offsets[model : model + 2]
         words = data[: len(data) // 4 * 4].view("<i4")
         planned = words[_HEADER_WORDS:][: end - first]

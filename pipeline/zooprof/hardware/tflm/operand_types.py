@@ -1,5 +1,6 @@
 """The operators that TFLM has a kernel for, and the types that each kernel takes."""
 
+from collections.abc import Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -21,7 +22,7 @@ SIZED_TYPES = (
 
 class Types(NamedTuple):
     operands: tuple[int, ...]
-    allowed: list[tuple[DType, ...]]
+    allowed: Sequence[tuple[DType, ...]]
 
 
 def _same(operands: tuple[int, ...], *dtypes: DType) -> Types:
@@ -78,12 +79,13 @@ KERNEL_TYPES: dict[str, Types] = {
     "SELECT_V2": _same((1, 2, OUT), F32, I8, I16),
     **_each("CEIL COS EXP FLOOR L2_POOL_2D LOG NEG ROUND SIN SQRT SQUARE", _unary(F32)),
     **_each(
-        "BATCH_TO_SPACE_ND DEPTH_TO_SPACE ELU HARD_SWISH L2_NORMALIZATION LOG_SOFTMAX MIRROR_PAD RSQRT "
+        "BATCH_TO_SPACE_ND DEPTH_TO_SPACE ELU HARD_SWISH L2_NORMALIZATION LOG_SOFTMAX MIRROR_PAD "
         "SPACE_TO_BATCH_ND SPACE_TO_DEPTH",
         _unary(F32, I8),
     ),
     **_each(
-        "ABS AVERAGE_POOL_2D LEAKY_RELU LOGISTIC MAX_POOL_2D RELU RELU6 TANH TRANSPOSE", _unary(F32, I8, I16)
+        "ABS AVERAGE_POOL_2D LEAKY_RELU LOGISTIC MAX_POOL_2D RELU RELU6 RSQRT TANH TRANSPOSE",
+        _unary(F32, I8, I16),
     ),
     **_each("DYNAMIC_UPDATE_SLICE PAD PADV2 SPLIT_V UNPACK", _unary(F32, I8, I16, I32)),
     **_each("BROADCAST_TO RESHAPE SQUEEZE", _unary(*SIZED_TYPES)),

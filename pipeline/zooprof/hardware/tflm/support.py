@@ -10,6 +10,7 @@ from zooprof.hardware.result import Acceptance
 from zooprof.hardware.tflm.conditions import CMSIS_CONDITIONS, CONDITIONS, Conditions
 from zooprof.hardware.tflm.offline import offline_plan
 from zooprof.hardware.tflm.operand_types import KERNEL_TYPES, OUT, SIZED_TYPES, Types
+from zooprof.hardware.tflm.weights import outside_flatbuffer
 from zooprof.views import Operator
 
 _MAX_RANK = 6
@@ -20,7 +21,7 @@ _IS_SIZED = np.isin(np.arange(len(DType)), SIZED_TYPES)
 
 
 def accepts(counted: Counted, kernel_set: str) -> Acceptance:
-    """The three CMSIS-NN sets take the same operators, and slightly fewer than the reference kernels."""
+    """The three CMSIS-NN sets take the same operators: slightly fewer than the reference kernels do."""
     return _reference(counted) if kernel_set == "ref" else _cmsis(counted)
 
 
@@ -38,6 +39,10 @@ def _reference(counted: Counted) -> Acceptance:
             refusal.set(op.rows, "TFLM has no kernel for it")
     _check_conditions(counted, CONDITIONS, refusal)
     _check_operands(graph, refusal)
+    refusal.set_if_null(
+        _users(graph, outside_flatbuffer(counted)), "TFLM reads no weights outside the flatbuffer"
+    )
+    refusal.set_if_null(_users(graph, graph.tensors.is_sparse), "TFLM has no sparse tensors")
     _check_models(counted, refusal, undecided)
     return Acceptance(refusal, undecided)
 
@@ -59,9 +64,11 @@ def _check_types(op: Operator, types: Types, refusal: Labels) -> None:
     found = np.ravel_multi_index(dtypes, shape)
     allowed = np.ravel_multi_index(tuple(zip(*types.allowed, strict=True)), shape)
     refused = ~np.isin(found, allowed, kind="sort")
-    for combination in set(found[refused].tolist()):
-        names = [DTYPE_NAMES[dtype] for dtype in np.unravel_index(combination, shape)]
-        refusal.set(op.rows[found == combination], _type_refusal(op.name, types, names))
+    if refused.any():
+        combinations, which = np.unique(found[refused], return_inverse=True)
+        names = np.array(DTYPE_NAMES)[np.transpose(np.unravel_index(combinations, shape))].tolist()
+        codes = [refusal.code(_type_refusal(op.name, types, each)) for each in names]
+        refusal.codes[op.rows[refused]] = np.array(codes)[which]
 
 
 def _type_refusal(operator: str, types: Types, names: list[str]) -> str:
@@ -98,6 +105,9 @@ def _check_operands(graph: Graph, refusal: Labels) -> None:
         "its output has a dynamic shape, and TFLM cannot resize tensors",
     )
     refusal.set_if_null(operators.outputs.owner[is_empty[operators.outputs.values]], "its output is empty")
+
+    is_missing = (shape.counts == 0) & (tensors.size > 1) & tensors.shape_known
+    refusal.set_if_null(_users(graph, is_missing), "a shape is not stored, and TFLM does not infer shapes")
 
     too_deep = _except(graph, _users(graph, tensors.rank > _MAX_RANK), _IGNORE_RANK)
     refusal.set_if_null(too_deep, f"TFLM's kernels take tensors of rank {_MAX_RANK} at most")
