@@ -7,7 +7,7 @@ from zooprof.counting.shapes.functions.windows import require_bias
 from zooprof.counting.shapes.node import Node, Shape, normal_axis, require
 from zooprof.counting.shapes.registry import shape_of
 
-_LSTM_INPUT_TO_OUTPUT, _LSTM_RECURRENT_TO_OUTPUT, _LSTM_BACKWARD_OFFSET = 4, 8, 17
+LSTM_INPUT_TO_OUTPUT, LSTM_RECURRENT_TO_OUTPUT, _LSTM_BACKWARD_OFFSET = 4, 8, 17
 _BASIC_LSTM_INPUTS = 5
 
 
@@ -41,7 +41,7 @@ def _steps(node: Node, weights: int) -> Shape:
 
 def _lstm_width(node: Node, offset: int = 0) -> int:
     """Recurrent weights are a matrix, or a vector where they are diagonal."""
-    weights = node.shape(_LSTM_RECURRENT_TO_OUTPUT + offset)
+    weights = node.shape(LSTM_RECURRENT_TO_OUTPUT + offset)
     require(weights, "recurrent weights are a scalar")
     return weights[-1]
 
@@ -56,12 +56,12 @@ def lstm(node: Node) -> Shape | list[Shape]:
     if len(node.inputs) == _BASIC_LSTM_INPUTS:
         (batch, _), (gates, depth) = node.shape(0, 2), node.shape(2, 2, "filter")
         return [(batch, gates // 4), (batch, gates // 4), (batch, depth), (batch, gates)]
-    return (*_steps(node, _LSTM_INPUT_TO_OUTPUT), _lstm_width(node))
+    return (*_steps(node, LSTM_INPUT_TO_OUTPUT), _lstm_width(node))
 
 
 @shape_of("BIDIRECTIONAL_SEQUENCE_LSTM")
 def bidirectional_lstm(node: Node) -> list[Shape]:
-    steps = _steps(node, _LSTM_INPUT_TO_OUTPUT)
+    steps = _steps(node, LSTM_INPUT_TO_OUTPUT)
     return _both_directions(node, steps, _lstm_width(node), _lstm_width(node, _LSTM_BACKWARD_OFFSET))
 
 
