@@ -43,7 +43,7 @@ class Score(NamedTuple):
         return self.met / self.cases
 
     def __str__(self) -> str:
-        return f"{self.share:.1%} ({self.met:,} of {self.cases:,})"
+        return f"{self.share:.2%} ({self.met:,} of {self.cases:,})"
 
 
 class Accuracy(NamedTuple):

@@ -82,6 +82,15 @@ def test_cmsis_refuses_what_the_reference_kernel_takes():
     assert "rank 2 to 4" in refusals(model, "mve")[0]
 
 
+def test_shapes_are_judged_as_stored():
+    unshaped, reshaped = ModelBuilder(), ModelBuilder()
+    unshaped.main.op("NEG", [unshaped.main.input([4])], unshaped.main.tensor([], has_rank=False))
+    inputs = [reshaped.main.input([1, 4], signature=[-1, 4]), reshaped.main.constant([-1], "int32")]
+    reshaped.main.op("RESHAPE", inputs, reshaped.main.tensor([1], signature=[-1]))
+    assert refusals(unshaped) == ["a shape is not stored, and TFLM does not infer shapes"]
+    assert refusals(reshaped) == ["its input and output are stored with different sizes"]
+
+
 def test_a_concatenation_must_not_rescale():
     model = ModelBuilder()
     for scale in (0.5, 0.25):

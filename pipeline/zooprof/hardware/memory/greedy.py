@@ -122,10 +122,14 @@ def _schedule(buffers: Buffers, n_models: int, first_slot: int) -> tuple[Ints, I
 
 def _obstacles(slot: Ints, lane: Ints, by_time: Ints, followers: Ints) -> tuple[Ints, Ints]:
     """Pairs of a slot and an earlier one that it must avoid, its wall included, in slot order."""
+    bits = int(slot.max(initial=0)).bit_length()
+    # A pair is sorted as one number, and narrow numbers sort faster.
+    dtype = np.min_scalar_type((1 << 2 * bits) - 1)
+    slot, lane = slot.astype(dtype), lane.astype(dtype)
     in_time = slot[by_time]
     one = np.repeat(in_time, followers)
     skip = np.arange(1, len(slot) + 1) - offsets_of(followers)[:-1]
     other = in_time[np.repeat(skip, followers) + np.arange(len(one))]
-    pairs = np.concatenate([(np.maximum(one, other) << 32) | np.minimum(one, other), (slot << 32) | lane])
+    pairs = np.concatenate([(np.maximum(one, other) << bits) | np.minimum(one, other), (slot << bits) | lane])
     pairs.sort()
-    return pairs >> 32, pairs & 0xFFFFFFFF
+    return (pairs >> bits).astype(np.int64), (pairs & ((1 << bits) - 1)).astype(np.int64)

@@ -12,7 +12,7 @@ from zooprof.hardware.memory.lifetimes import NEVER, lifetimes
 from zooprof.hardware.memory.requests import MAX_BYTES, requests
 from zooprof.hardware.memory.structs import aligned
 from zooprof.hardware.tflm.offline import offline_plan
-from zooprof.hardware.tflm.weights import outside_flatbuffer
+from zooprof.hardware.tflm.stored import outside_flatbuffer, stored_size
 
 
 @dataclass
@@ -35,29 +35,21 @@ class _Variant:
 @once_per_batch
 def tensor_bytes(counted: Counted, for_tflm: bool) -> Ints:
     """Per tensor: what it takes in RAM, or -1."""
-    tensors = counted.graph.tensors
-    size = tensors.bytes
-    if for_tflm:
-        is_sized = tensors.shape_known | _runs_as_stored(counted)
-        size = np.where(is_sized & (size < 0), dense_bytes(tensors.dtype, tensors.size), size)
-        size = np.where(is_sized & (tensors.dtype == DType.INT4), tensors.size, size)
+    size = _bytes_in_tflm(counted) if for_tflm else counted.graph.tensors.bytes
     return np.where(size > MAX_BYTES, -1, size)
 
 
-def _runs_as_stored(counted: Counted) -> Bools:
-    """Per tensor: TFLM never resizes, so its stored shape holds even if it depends on the data.
+def _bytes_in_tflm(counted: Counted) -> Ints:
+    """TFLM never resizes, so a stored shape holds even where the true one is smaller or depends on data.
 
     That is no answer for a model whose inputs have free dimensions, where the stored 1s stand for nothing.
     """
     tensors, inputs = counted.graph.tensors, counted.graph.subgraphs.inputs
-    if tensors.shape_known.all():
-        return tensors.shape_known
-    has_free_input = (
-        sum_runs(~tensors.shape_known[inputs.values], inputs.offsets)[counted.models.subgraph] > 0
-    )
-    is_stored = ~has_free_input[tensors.model]
-    is_stored[tensors.stored_shape.owner[tensors.stored_shape.values < 0]] = False
-    return is_stored
+    free_inputs = sum_runs(~tensors.shape_known[inputs.values], inputs.offsets)[counted.models.subgraph]
+    fallback = np.where(free_inputs[tensors.model] > 0, -1, stored_size(counted))
+    elements = np.maximum(np.where(tensors.shape_known, tensors.size, -1), fallback)
+    unpacked = np.where(tensors.dtype == DType.INT4, DType.INT8, tensors.dtype)
+    return np.where(elements < 0, -1, dense_bytes(unpacked, elements))
 
 
 @once_per_batch

@@ -233,13 +233,6 @@ def _quantize(op: Operator) -> Breaches:
     yield _n_scales(op.output) != 1, "TFLM needs one scale for its output"
 
 
-@_asked_by("RESHAPE")
-def _reshape(op: Operator) -> Breaches:
-    known = op.graph.tensors.shape_known
-    differs = known[op.input.rows] & known[op.output.rows] & (op.input.size != op.output.size)
-    yield differs & (op.output.size > 0), "its input and output differ in size"
-
-
 @_asked_by("RESIZE_BILINEAR")
 def _resize(op: Operator) -> Breaches:
     both = (op.options.align_corners != 0) & (op.options.half_pixel_centers != 0)

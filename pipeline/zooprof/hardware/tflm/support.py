@@ -10,7 +10,7 @@ from zooprof.hardware.result import Acceptance
 from zooprof.hardware.tflm.conditions import CMSIS_CONDITIONS, CONDITIONS, Conditions
 from zooprof.hardware.tflm.offline import offline_plan
 from zooprof.hardware.tflm.operand_types import KERNEL_TYPES, OUT, SIZED_TYPES, Types
-from zooprof.hardware.tflm.weights import outside_flatbuffer
+from zooprof.hardware.tflm.stored import outside_flatbuffer, stored_size
 from zooprof.views import Operator
 
 _MAX_RANK = 6
@@ -38,11 +38,8 @@ def _reference(counted: Counted) -> Acceptance:
         else:
             refusal.set(op.rows, "TFLM has no kernel for it")
     _check_conditions(counted, CONDITIONS, refusal)
-    _check_operands(graph, refusal)
-    refusal.set_if_null(
-        _users(graph, outside_flatbuffer(counted)), "TFLM reads no weights outside the flatbuffer"
-    )
-    refusal.set_if_null(_users(graph, graph.tensors.is_sparse), "TFLM has no sparse tensors")
+    _check_operands(counted, refusal)
+    _check_stored_shapes(counted, refusal)
     _check_models(counted, refusal, undecided)
     return Acceptance(refusal, undecided)
 
@@ -88,26 +85,17 @@ def _check_conditions(counted: Counted, conditions: Conditions, refusal: Labels)
                 refusal.set_if_null(op.rows[broken], reason)
 
 
-def _check_operands(graph: Graph, refusal: Labels) -> None:
+def _check_operands(counted: Counted, refusal: Labels) -> None:
     """What the interpreter asks of every operator."""
+    graph = counted.graph
     operators, tensors = graph.operators, graph.tensors
     for dtype, is_of_type in _unsized_types(graph):
         refusal.set_if_null(_users(graph, is_of_type), f"TFLM has no {dtype} tensors")
 
-    is_empty = tensors.shape_known & (tensors.size == 0) & (tensors.rank > 1)
-    shape = tensors.stored_shape
-    is_unsized = np.zeros(len(is_empty), bool)
-    is_unsized[shape.owner[shape.values < 0]] = True
-    # RESHAPE works out a free dimension of its own output.
-    writers = operators.outputs.owner[is_unsized[operators.outputs.values]]
     refusal.set_if_null(
-        _except(graph, writers, ("RESHAPE",)),
-        "its output has a dynamic shape, and TFLM cannot resize tensors",
+        _users(graph, outside_flatbuffer(counted)), "TFLM reads no weights outside the flatbuffer"
     )
-    refusal.set_if_null(operators.outputs.owner[is_empty[operators.outputs.values]], "its output is empty")
-
-    is_missing = (shape.counts == 0) & (tensors.size > 1) & tensors.shape_known
-    refusal.set_if_null(_users(graph, is_missing), "a shape is not stored, and TFLM does not infer shapes")
+    refusal.set_if_null(_users(graph, tensors.is_sparse), "TFLM has no sparse tensors")
 
     too_deep = _except(graph, _users(graph, tensors.rank > _MAX_RANK), _IGNORE_RANK)
     refusal.set_if_null(too_deep, f"TFLM's kernels take tensors of rank {_MAX_RANK} at most")
@@ -120,6 +108,24 @@ def _check_operands(graph: Graph, refusal: Labels) -> None:
     refusal.set_if_null(
         with_options[is_builtin[operators.kind[with_options]]], "TFLM takes no custom options on a builtin"
     )
+
+
+def _check_stored_shapes(counted: Counted, refusal: Labels) -> None:
+    graph, size = counted.graph, stored_size(counted)
+    tensors, outputs = graph.tensors, graph.operators.outputs
+    written, stored_rank = size[outputs.values], tensors.stored_shape.counts
+    # RESHAPE works out a free dimension of its own output.
+    dynamic = _except(graph, outputs.owner[written < 0], ("RESHAPE",))
+    refusal.set_if_null(dynamic, "its output has a dynamic shape, and TFLM cannot resize tensors")
+    refusal.set_if_null(
+        outputs.owner[(written == 0) & (stored_rank[outputs.values] > 1)], "its output is empty"
+    )
+    is_missing = (stored_rank == 0) & (tensors.size > 1) & tensors.shape_known
+    refusal.set_if_null(_users(graph, is_missing), "a shape is not stored, and TFLM does not infer shapes")
+    if op := counted.groups.get("RESHAPE"):
+        before, after = size[op.input.rows], size[op.output.rows]
+        differs = (before > 0) & (after > 0) & (before != after)
+        refusal.set_if_null(op.rows[differs], "its input and output are stored with different sizes")
 
 
 def _check_models(counted: Counted, refusal: Labels, undecided: Bools) -> None:

@@ -1,9 +1,21 @@
-"""Constants that TFLM cannot see."""
+"""Tensors as TFLM finds them in the file. It infers no shapes, and reads only the flatbuffer itself."""
 
 import numpy as np
 
-from zooprof.columns import Bools, unaligned
+from zooprof.columns import Bools, Ints, unaligned
 from zooprof.counting.result import Counted, once_per_batch
+
+
+@once_per_batch
+def stored_size(counted: Counted) -> Ints:
+    """Per tensor: its elements by its stored shape, or -1 if that holds a -1."""
+    shape = counted.graph.tensors.stored_shape
+    size, ranked = np.ones(len(shape.counts), np.int64), np.flatnonzero(shape.counts)
+    size[ranked] = np.multiply.reduceat(np.maximum(shape.values, 0), shape.offsets[ranked])
+    if shape.values.min(initial=0) < 0:
+        size[shape.owner[shape.values < 0]] = -1
+    size[-1] = 0
+    return size
 
 
 @once_per_batch
