@@ -63,7 +63,7 @@ class Tensor:
     @cached_property
     def dims(self) -> Ints:
         """A matrix with a row per operator: the shape, then ones."""
-        return self.graph.tensors.dims[self.rows]
+        return self.graph.tensors.dims.take(self.rows, axis=0)
 
     def dim(self, axis: int | Ints) -> Ints:
         """One dimension. A negative axis counts from the end; an axis past the rank gives 1."""
