@@ -10,6 +10,7 @@ import numpy as np
 from zooprof.columns import Bools, Ints
 from zooprof.dtypes import DType
 from zooprof.graph import PADDING_SAME, Quantization
+from zooprof.hardware.ethos.operands import reduced_axes
 from zooprof.views import Operator, Tensor
 
 Breaches = Iterator[tuple[Bools, str]]
@@ -32,22 +33,24 @@ def constraint(*names: str) -> Callable[[Constraint], Constraint]:
     return register
 
 
-def bias_of(op: Operator) -> Tensor:
+def _bias(op: Operator) -> Tensor:
     return op.input_at(3 if op.name == "TRANSPOSE_CONV" else 2)
 
 
-def is_8_bit(tensor: Tensor) -> Bools:
+def _is_8_bit(tensor: Tensor) -> Bools:
     return (tensor.dtype == DType.INT8) | (tensor.dtype == DType.UINT8)
 
 
-def _long_stride(op: Operator) -> Bools:
-    return np.maximum(op.options.stride_h, op.options.stride_w) > MAX_STRIDE
+def has_long_stride(op: Operator) -> Bools:
+    """An axis with one output takes no step, whatever its stride."""
+    tall = (op.options.stride_h > MAX_STRIDE) & (op.output.dim(1) > 1)
+    return tall | ((op.options.stride_w > MAX_STRIDE) & (op.output.dim(2) > 1))
 
 
 @constraint("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "TRANSPOSE_CONV")
 def weights_and_bias(op: Operator) -> Breaches:
-    weights, bias = op.input_at(1), bias_of(op)
-    yield ~is_8_bit(weights), "weights that are not 8-bit"
+    weights, bias = op.input_at(1), _bias(op)
+    yield ~_is_8_bit(weights), "weights that are not 8-bit"
     yield weights.quantization == Quantization.NONE, "weights that are not quantised"
     yield bias.present & ~bias.is_constant, "a bias that is not constant"
     wide_bias = bias.dtype == DType.INT64
@@ -68,7 +71,7 @@ def _by_value(tensor: Tensor, suspects: Bools, is_bad: Callable[[np.ndarray], bo
 
 
 def _weight_sum_overflows(weights: Tensor, suspects: Bools, channel_axis: int) -> Bools:
-    suspects = suspects & is_8_bit(weights)
+    suspects = suspects & _is_8_bit(weights)
     overflows = np.zeros(len(suspects), bool)
     for zero in np.unique(weights.zero_point[suspects]).tolist():
 
@@ -87,16 +90,27 @@ def constant_weights(op: Operator) -> Breaches:
 
 @constraint("CONV_2D", "AVERAGE_POOL_2D", "MAX_POOL_2D")
 def stride(op: Operator) -> Breaches:
-    long_stride = _long_stride(op)
-    if long_stride.any():
-        dilated = np.maximum(op.options.dilation_h_factor, op.options.dilation_w_factor) > 1
-        yield long_stride & dilated, "stride over 3 with dilation"
-        yield long_stride & (op.options.padding == PADDING_SAME), "stride over 3 with SAME padding"
+    """A longer stride takes a pass per output, which cannot pad."""
+    long_stride = has_long_stride(op)
+    if not long_stride.any():
+        return
+    options, weights = op.options, op.input_at(1)
+    kernel = (
+        (options.filter_height, options.filter_width)
+        if "POOL" in op.name
+        else (weights.dim(1), weights.dim(2))
+    )
+    padded = np.zeros(len(op), bool)
+    for axis, step, taps in zip((1, 2), (options.stride_h, options.stride_w), kernel, strict=True):
+        padded |= (op.output.dim(axis) - 1.0) * step + taps > op.input.dim(axis)
+    dilated = np.maximum(options.dilation_h_factor, options.dilation_w_factor) > 1
+    yield long_stride & dilated, "stride over 3 with dilation"
+    yield long_stride & padded, "stride over 3 with padding"
 
 
 @constraint("DEPTHWISE_CONV_2D")
 def depthwise(op: Operator) -> Breaches:
-    yield _long_stride(op), "stride over 3"
+    yield np.maximum(op.options.stride_h, op.options.stride_w) > MAX_STRIDE, "stride over 3"
 
 
 @constraint("AVERAGE_POOL_2D", "MAX_POOL_2D")
@@ -136,25 +150,13 @@ def transposed_convolution(op: Operator) -> Breaches:
 
 
 @constraint(
-    *("MEAN", "SUM", "REDUCE_MAX", "REDUCE_MIN", "ARG_MAX", "REVERSE_V2", "TILE"),
+    *("MEAN", "SUM", "REDUCE_MAX", "REDUCE_MIN", "ARG_MAX", "TILE"),
     *("PAD", "PADV2", "MIRROR_PAD", "SLICE", "STRIDED_SLICE", "TRANSPOSE"),
 )
 def constant_parameters(op: Operator) -> Breaches:
     for position in range(1, min(int(op.n_inputs.max()), 4)):
         parameter = op.input_at(position)
         yield parameter.present & ~parameter.is_constant, "parameters that are not constant"
-
-
-def reduced_axes(op: Operator) -> list[Bools]:
-    """For each of the last four axes, outermost first: whether the operator's axis list names it."""
-    axes, rank = op.input_at(1), op.input.rank
-    named = [np.zeros(len(op), bool) for _ in range(4)]
-    for position in range(min(int(axes.size.max()), 8)):
-        axis = axes.element(position, missing=99)
-        from_end = np.where(axis < 0, axis, axis - rank)
-        for slot, flags in enumerate(named):
-            flags |= from_end == slot - 4
-    return named
 
 
 @constraint("MEAN")
@@ -206,7 +208,6 @@ def table_types(op: Operator) -> Breaches:
 def resize(op: Operator) -> Breaches:
     corner = (op.options.align_corners != 0).astype(np.int64)
     old, new = ([tensor.dim(axis) for axis in (1, 2)] for tensor in (op.input, op.output))
-    trivial = ((old[0] == 1) & (old[1] == 1)) | ((old[0] == new[0]) & (old[1] == new[1]))
 
     def scaled_by(factor: int) -> Bools:
         height, width = (
@@ -215,8 +216,8 @@ def resize(op: Operator) -> Breaches:
         )
         return height & width
 
-    doubled = trivial | scaled_by(2)
-    yield ~(doubled | scaled_by(4) | scaled_by(8)), "a scale other than 2, 4 or 8"
+    doubled = ((old[0] == 1) & (old[1] == 1)) | scaled_by(2)
+    yield ~(doubled | scaled_by(1) | scaled_by(4) | scaled_by(8)), "a scale other than 2, 4 or 8"
     if op.name == "RESIZE_BILINEAR":
         yield ~doubled & (op.options.half_pixel_centers != 0), "half-pixel centres at a scale other than 2"
 
@@ -235,8 +236,8 @@ def split(op: Operator) -> Breaches:
 def strided_slice(op: Operator) -> Breaches:
     steps, rank = op.input_at(3), op.input.rank
     for axis in range(int(rank.max())):
-        step = steps.element(axis, missing=1)
-        spatial = (axis == rank - 3) | (axis == rank - 2)
+        step = np.where(axis < rank, steps.element(axis, missing=1), 1)
+        spatial = (rank == axis + 3) | (rank == axis + 2)
         yield step < 1, "a negative stride"
         yield (step > 1) & ~spatial, "a stride on an axis other than height or width"
     yield op.output.size == 0, "an empty slice"
@@ -246,16 +247,20 @@ def strided_slice(op: Operator) -> Breaches:
 def transpose(op: Operator) -> Breaches:
     source, order = op.input, op.input_at(1)
     yield source.rank > 8, "rank over 8"
-    moved: list[Ints] = [order.element(source.rank + axis, missing=0) - source.rank for axis in (-3, -2, -1)]
-    height, width, depth = (np.where(source.rank < -axis, axis, to) for axis, to in zip((-3, -2, -1), moved))
+    height, width, depth = (
+        np.where(source.rank < -axis, axis, order.element(source.rank + axis, missing=0) - source.rank)
+        for axis in (-3, -2, -1)
+    )
     kept = (height == -3) & (width == -2) & (depth == -1)
     one_swap = ((height == -2) & (width == -3) & (depth == -1)) | ((height == -3) & (width == -1))
     wide = source.dtype == DType.INT32
     yield wide & ((source.rank > 4) | ~(kept | one_swap)), "this order of axes in int32"
-    dims = np.sort(source.dims, axis=1)
     plain = source.size == source.dim(-3) * source.dim(-2) * source.dim(-1)
     largest_face = source.size // np.maximum(_two_smallest(source), 1)
-    yield ~kept & (np.where(plain, dims[:, -1], largest_face) > MAX_AXIS), "axes too long to transpose"
+    yield (
+        ~kept & (np.where(plain, source.dims.max(axis=1), largest_face) > MAX_AXIS),
+        "axes too long to transpose",
+    )
 
 
 def _two_smallest(tensor: Tensor) -> Ints:

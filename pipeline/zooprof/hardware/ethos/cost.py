@@ -8,19 +8,18 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
-from zooprof.columns import Bools, Floats
+from zooprof.columns import Bools, Floats, Ints
 from zooprof.counting.result import Counted
 from zooprof.hardware.ethos.engine import Terms, Work
 from zooprof.hardware.ethos.lowering import LOWERINGS, Context
 from zooprof.hardware.ethos.neighbours import Neighbours
-from zooprof.hardware.ethos.placement import main_input
+from zooprof.hardware.ethos.operands import main_input
 from zooprof.hardware.ethos.weights import bits_per_weight
-from zooprof.views import Operator
 
 COEFFICIENTS_FILE = Path(__file__).with_name("coefficients.json")
 
 Coefficients = dict[str, dict[str, dict[str, float]]]
-"""By family, resource and term."""
+"""By family, resource and term. A term that is left out weighs nothing."""
 Bandwidth = Annotated[float, msgspec.Meta(ge=0.001, le=1024)]
 
 
@@ -35,7 +34,7 @@ class EthosConfig(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 def cycles(counted: Counted, config: EthosConfig, on_npu: Bools) -> tuple[Floats, Floats]:
     """Cycles of computing and of memory traffic. They overlap, so an operator costs the larger."""
-    context = Context(Neighbours(counted.graph, on_npu), bits_per_weight)
+    context = Context(Neighbours(counted, on_npu), bits_per_weight)
     return weigh(counted, config, on_npu, context, _coefficients())
 
 
@@ -43,40 +42,42 @@ def weigh(
     counted: Counted, config: EthosConfig, on_npu: Bools, context: Context, coefficients: Coefficients
 ) -> tuple[Floats, Floats]:
     compute, memory = np.full((2, len(on_npu)), np.nan)
-    for op, family, work in lowered(counted, on_npu, context):
+    for rows, family, work in lowered(counted, on_npu, context):
         if work is None:
-            compute[op.rows] = memory[op.rows] = 0
+            compute[rows] = memory[rows] = 0
             continue
         busy, sram, flash = (
             _total(terms, coefficients[family][resource]) for resource, terms in work._asdict().items()
         )
-        compute[op.rows] = busy
-        memory[op.rows] = np.maximum(
-            sram / config.sram_bytes_per_cycle, flash / config.weights_bytes_per_cycle
-        )
+        compute[rows] = busy
+        memory[rows] = np.maximum(sram / config.sram_bytes_per_cycle, flash / config.weights_bytes_per_cycle)
     return compute, memory
 
 
-def lowered(counted: Counted, on_npu: Bools, context: Context) -> Iterator[tuple[Operator, str, Work | None]]:
-    """The NPU's operators in groups, each with its family and its work: None where a neighbour does it."""
-    shape_known = counted.graph.tensors.shape_known
-    for name, group in counted.groups.items():
+def lowered(counted: Counted, on_npu: Bools, context: Context) -> Iterator[tuple[Ints, str, Work | None]]:
+    """The NPU's operator rows in groups, each with its family and its work: None where it has none."""
+    shape_known, pending = counted.graph.tensors.shape_known, on_npu.copy()
+    dropped = context.neighbours.dropped()
+    yield dropped[on_npu[dropped]], "", None
+    pending[dropped] = False
+    for name, op in counted.groups.items():
         if name not in LOWERINGS:
             continue
-        family, lower = LOWERINGS[name]
-        op = group.where(
-            on_npu[group.rows] & shape_known[group.output.rows] & shape_known[main_input(group).rows]
-        )
-        absorbed = context.neighbours.absorb(op) if len(op) else None
-        if absorbed is not None:
-            yield op.where(absorbed), family, None
-            op = op.where(~absorbed)
-        if len(op):
-            yield op, family, lower(op, context)
+        left = pending[op.rows] & shape_known[op.output.rows] & shape_known[main_input(op).rows]
+        if not left.any():
+            continue
+        absorbed = left & context.neighbours.absorb(op)
+        yield op.rows[absorbed], "", None
+        left &= ~absorbed
+        for family, applies, lower in LOWERINGS[name]:
+            chosen = left & applies(op) if applies else left
+            if chosen.any():
+                yield op.rows[chosen], family, lower(op.where(chosen), context)
+                left = left & ~chosen
 
 
 def _total(terms: Terms, weights: dict[str, float]) -> Floats | float:
-    return sum((amount * weights[name] for name, amount in terms.items() if weights[name]), 0.0)
+    return sum((amount * weights[name] for name, amount in terms.items() if name in weights), 0.0)
 
 
 @cache

@@ -8,10 +8,11 @@ unit scales one block while the MAC array works on the next. Sizes are floats, s
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from zooprof.columns import Floats
 
-Amount = Floats | float
+Amount = NDArray | float
 Terms = dict[str, Amount]
 
 ACCUMULATORS = 4096
@@ -22,7 +23,10 @@ STEP_CYCLES = 4
 """One step of the MAC array on one micro-block."""
 WEIGHT_LOAD_CYCLES = 32
 """Loading a step's weights, which bounds a block of few pixels."""
-OUTPUT_CYCLES = 0.25
+OUTPUT_CYCLES, TABLE_CYCLES = 0.25, 1.0
+"""The output unit's time for one element, without and with a look-up table."""
+PREFETCH_BYTES = 32 * 1024
+"""About as many weights as can be copied to SRAM while the layer before still runs."""
 SCALE_BYTES = 10
 """The bias and multiplier of one output channel."""
 
@@ -48,6 +52,7 @@ class Window(NamedTuple):
     stride_w: Amount = 1.0
     dilation_h: Amount = 1.0
     dilation_w: Amount = 1.0
+    output_cycles: Amount = OUTPUT_CYCLES
 
 
 class Blocks(NamedTuple):
@@ -95,10 +100,17 @@ def _weight_traffic(weight_bytes: Floats, channels: Floats, blocks: Blocks) -> t
     """Weights that one block uses stream from flash. The rest are copied to SRAM, partly ahead of time."""
     streamed = weight_bytes * (blocks.across == 1)
     buffered = weight_bytes - streamed
+    early = np.minimum(buffered, PREFETCH_BYTES)
     scales = channels * SCALE_BYTES * blocks.across
     return (
         {"weights": buffered * blocks.across},
-        {"streamed_weights": streamed, "buffered_weights": buffered, "scales": scales, "start": 1.0},
+        {
+            "streamed_weights": streamed,
+            "early_weights": early,
+            "late_weights": buffered - early,
+            "scales": scales,
+            "start": 1.0,
+        },
     )
 
 
@@ -121,20 +133,24 @@ def convolution(window: Window, in_channels: Floats, weight_bytes: Floats) -> Wo
     sram, flash = _weight_traffic(weight_bytes, window.channels, blocks)
     sram["inputs"] = blocks.fetched_pixels * round_up(in_channels, BRICK_CHANNELS) * size * deep
     sram["outputs"] = window.height * window.width * round_up(channels, BRICK_CHANNELS) * size
-    return Work(_pipeline(mac, blocks.pixels * channels * OUTPUT_CYCLES, blocks.across * deep), sram, flash)
+    compute = _pipeline(mac, blocks.pixels * channels * window.output_cycles, blocks.across * deep)
+    # Pixels of under 8 channels are written one by one.
+    compute["narrow_pixels"] = blocks.pixels * (window.channels < 8)
+    return Work(compute, sram, flash)
 
 
 def _channelwise(window: Window, blocks: Blocks, mac_per_8: Floats) -> tuple[Terms, Terms]:
     channels = round_up(window.channels, 8)
     deep = ceil_div(channels, np.clip(ACCUMULATORS / 2 / blocks.pixels, 16, DEEPEST_BLOCK))
-    output = blocks.pixels * channels * OUTPUT_CYCLES
+    output = blocks.pixels * channels * window.output_cycles
     pixel_bytes = round_up(channels, BRICK_CHANNELS) * window.element_bytes
     mac = mac_per_8 * (channels / 8)
     compute = _pipeline(mac, output, blocks.across * deep) | {"last_block": mac / (blocks.across * deep)}
-    sram = {
+    sram: Terms = {
         "inputs": blocks.fetched_pixels * pixel_bytes,
         "outputs": window.height * window.width * pixel_bytes,
     }
+    sram["strided_inputs"] = sram["inputs"] * (window.stride_w > 1)
     return compute, sram
 
 
@@ -151,6 +167,11 @@ def pooling(window: Window) -> Work:
     blocks = _cut(window, 200 / np.sqrt(window.stride_h * window.stride_w), one_row=False)
     steps = np.maximum(window.kernel_h * window.kernel_w, 4) * window.element_bytes
     return Work(*_channelwise(window, blocks, blocks.pixels * (STEP_CYCLES / 4) * steps), {})
+
+
+def constant_traffic(size: Floats, pixels: Floats) -> Terms:
+    """A map of many pixels is cut into blocks one brick deep, which use little of each burst of flash."""
+    return {"constants": size, "shallow_constants": size * (pixels > 512), "bursts": pixels}
 
 
 def repeated(work: Work, times: Amount) -> Work:

@@ -8,29 +8,12 @@ from zooprof.counting.result import Counted, once_per_batch
 from zooprof.dtypes import DTYPE_NAMES, DType
 from zooprof.graph import Quantization
 from zooprof.hardware.ethos.constraints import CONSTRAINTS, Breaches
+from zooprof.hardware.ethos.neighbours import Neighbours
+from zooprof.hardware.ethos.operands import FEATURE_MAP_INPUTS, main_input
 from zooprof.hardware.result import Acceptance
-from zooprof.views import Operator, Tensor
+from zooprof.views import Operator
 
 ALREADY_COMPILED = "CUSTOM(ethos-u)"
-
-_FIRST, _BOTH, _ALL = (0,), (0, 1), ()
-FEATURE_MAP_INPUTS: dict[str, tuple[int, ...]] = {
-    **dict.fromkeys(
-        """ABS ARG_MAX AVERAGE_POOL_2D CONV_2D DEPTHWISE_CONV_2D ELU EXP EXPAND_DIMS FULLY_CONNECTED GELU
-        HARD_SWISH LEAKY_RELU LOG LOGISTIC MAX_POOL_2D MEAN MIRROR_PAD NEG PAD PADV2 QUANTIZE REDUCE_MAX
-        REDUCE_MIN RELU RELU6 RELU_0_TO_1 RELU_N1_TO_1 RESHAPE RESIZE_BILINEAR RESIZE_NEAREST_NEIGHBOR
-        REVERSE_V2 RSQRT SLICE SOFTMAX SPLIT_V SQUEEZE STRIDED_SLICE SUM TANH TILE TRANSPOSE
-        UNIDIRECTIONAL_SEQUENCE_LSTM UNPACK""".split(),  # noqa: SIM905
-        _FIRST,
-    ),
-    **dict.fromkeys(
-        ("ADD", "BATCH_MATMUL", "MAXIMUM", "MINIMUM", "MUL", "PRELU", "SQUARED_DIFFERENCE", "SUB"), _BOTH
-    ),
-    **dict.fromkeys(("CONCATENATION", "PACK"), _ALL),
-    "SPLIT": (1,),
-    "TRANSPOSE_CONV": (2,),
-}
-"""The operators that the NPU has, each with the positions of the inputs that are feature maps."""
 
 _TAKE_INT32 = {
     *("ADD", "ARG_MAX", "BATCH_MATMUL", "EXPAND_DIMS", "FULLY_CONNECTED", "MIRROR_PAD", "MUL", "NEG"),
@@ -39,11 +22,15 @@ _TAKE_INT32 = {
 _NEED_NO_SCALE = {"ARG_MAX", "EXPAND_DIMS", "MIRROR_PAD", "PAD", "PADV2", "QUANTIZE", "TRANSPOSE"}
 
 # What may be wrong with a feature map, as bits, so that one gather an operand finds all of it.
-_WRONG_TYPE, _INT64, _INT32, _NO_SCALE, _PER_AXIS, _DYNAMIC, _UNKNOWN_SHAPE = (1 << bit for bit in range(7))
+_WRONG_TYPE, _INT64, _INT32, _NO_SCALE, _PER_AXIS, _DYNAMIC, _SCALAR, _UNKNOWN_SHAPE = (
+    1 << bit for bit in range(8)
+)
 _TYPE_FAULTS = np.full(len(DType), _WRONG_TYPE, np.uint8)
 _TYPE_FAULTS[[DType.INT8, DType.UINT8, DType.INT16, DType.INT32, DType.INT64]] = 0, 0, 0, _INT32, _INT64
-_SCHEME_FAULTS = np.full(len(Quantization), _PER_AXIS, np.uint8)
-_SCHEME_FAULTS[[Quantization.NONE, Quantization.PER_TENSOR]] = _NO_SCALE, 0
+_FAULTS = np.repeat(_TYPE_FAULTS[:, None], len(Quantization), axis=1)
+"""By type and quantisation."""
+_FAULTS[[DType.INT8, DType.UINT8, DType.INT16], Quantization.NONE] |= _NO_SCALE
+_FAULTS[:, Quantization.PER_CHANNEL :] |= _PER_AXIS
 
 
 @once_per_batch
@@ -67,11 +54,9 @@ def accepts(counted: Counted) -> Acceptance:
                 undecided[unknown] = True
             for check in CONSTRAINTS.get(name, ()):
                 _refuse(refusal, op, check(op))
+    dropped = Neighbours(counted, ~refusal.present).dropped()
+    refusal.codes[dropped], undecided[dropped] = -1, False
     return Acceptance(refusal, undecided)
-
-
-def main_input(op: Operator) -> Tensor:
-    return op.input_at((FEATURE_MAP_INPUTS[op.name] or _FIRST)[0])
 
 
 def _refuse(refusal: Labels, op: Operator, breaches: Breaches) -> None:
@@ -82,7 +67,8 @@ def _refuse(refusal: Labels, op: Operator, breaches: Breaches) -> None:
 
 def _tensor_faults(counted: Counted) -> NDArray[np.uint8]:
     tensors = counted.graph.tensors
-    faults = _TYPE_FAULTS[tensors.dtype] | _SCHEME_FAULTS[tensors.quantization]
+    faults = _FAULTS.ravel()[tensors.dtype * len(Quantization) + tensors.quantization]
+    faults[(tensors.rank == 0) & ~tensors.is_constant & tensors.shape_known] |= _SCALAR
     faults[~tensors.shape_known] |= _UNKNOWN_SHAPE
     signature = tensors.shape_signature
     free = signature.values < 0
@@ -123,5 +109,6 @@ def _feature_map_breaches(op: Operator, faults: NDArray[np.uint8]) -> Breaches:
         (_NO_SCALE, "tensors that are not quantised"),
         (_PER_AXIS, "feature maps quantised per axis"),
         (_DYNAMIC, "a free dimension other than the batch"),
+        (_SCALAR, "a scalar that is not constant"),
     ):
         yield (faults & fault) != 0, reason

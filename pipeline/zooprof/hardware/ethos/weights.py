@@ -6,7 +6,7 @@ from zooprof.columns import Floats, expand, offsets_of
 from zooprof.dtypes import DType
 from zooprof.views import Tensor
 
-TYPICAL_BITS = 7.0
+TYPICAL_BITS = 7.5
 """Stands in for a tensor too small to be worth sampling, or whose values are not in the file."""
 
 _FEWEST_WEIGHTS, _WEIGHTS_PER_SAMPLE, _FEWEST_SAMPLES, _MOST_SAMPLES = 2048, 512, 12, 128
@@ -16,6 +16,7 @@ _SAMPLE_POINTS = (np.arange(1, _MOST_SAMPLES + 1) * _GOLDEN_RATIO) % 1
 # An entropy code spends about the logarithm of a weight's size and a sign; runs of zeros are nearly free.
 _SIZES = np.abs(np.arange(256, dtype=np.uint8).view(np.int8).astype(np.float64))
 _CODE_BITS = np.where(_SIZES > 0, np.log2(np.maximum(_SIZES, 1)) + 3.8, 0.4)
+_MOST_BITS = 8.2
 
 
 def bits_per_weight(weights: Tensor) -> Floats:
@@ -31,4 +32,4 @@ def bits_per_weight(weights: Tensor) -> Floats:
         if (weights.dtype == DType.UINT8).any():
             values -= (weights.zero_point * (weights.dtype == DType.UINT8))[sampled].astype(np.uint8)[owner]
         bits[sampled] = np.add.reduceat(_CODE_BITS[values], offsets_of(counts)[:-1]) / counts
-    return bits
+    return np.minimum(bits, _MOST_BITS)
