@@ -17,10 +17,12 @@ FOLDS = 10
 _LEAST_NOISE = 0.005
 """The relative error expected of a layer whose terms are right."""
 _DEGREES_OF_FREEDOM = 4
-_REWEIGHTINGS = 5
+_REWEIGHTINGS = 4
 # What a trip costs before any measurement: (mean, spread). A library routine's term is its instructions.
 _FIRST_GUESSES = {"call": (200.0, 300.0), "memcpy": (1.0, 0.03), "memset": (1.0, 0.1), "rank": (10.0, 15.0)}
 _FIRST_GUESS = (4.0, 40.0)
+_ROUTINES = ("memcpy", "memset")
+_LEAST_SPREAD = 5.0
 
 
 @dataclass
@@ -109,23 +111,27 @@ def _prior(terms: list[str], kin: Fit | None) -> tuple[Floats, Floats]:
     if kin is None:
         return guesses[:, 0], guesses[:, 1]
     mean = np.array([kin.costs[term] for term in terms])
-    return mean, np.minimum(0.5 * mean + 1, np.maximum(guesses[:, 1], 0.5 * mean * (guesses[:, 1] > 1)))
+    return mean, np.where(np.isin(terms, _ROUTINES), guesses[:, 1], 0.5 * mean + _LEAST_SPREAD)
 
 
 def _solve(shares: Floats, architectures: Ints, mean: Floats, spread: Floats) -> Floats:
-    """Non-negative least squares on relative error, with a Gaussian prior and Student's t for the errors.
+    """Non-negative least squares on relative error, reweighted so that errors and prior follow Student's t.
 
-    The heavy tails keep a few layers with odd data, such as a dead ReLU, from bending the fit for the rest.
+    The heavy tails keep a few layers with odd data, such as a dead ReLU, from bending the fit for the rest,
+    and let a cost go far from its prior where the measurements insist.
     """
     _, group, sizes = np.unique(architectures, return_inverse=True, return_counts=True)
     # The layers of one architecture repeat each other, so together they count as fewer.
-    repeats, scaled = np.sqrt(sizes[group]), shares * spread
-    variances = np.full(len(shares), _LEAST_NOISE**2)
+    repeats = np.sqrt(sizes[group])
+    variances, ratios, widths = np.full(len(shares), _LEAST_NOISE**2), np.ones(len(shares)), spread
     for _ in range(_REWEIGHTINGS + 1):
-        weights = (repeats * variances) ** -0.5
-        matrix = np.vstack([scaled * weights[:, None], np.eye(len(mean))])
-        costs = nnls(matrix, np.concatenate([weights, mean / spread]), maxiter=100 * len(mean))[0] * spread
-        errors = shares @ costs - 1
+        weights = (repeats * variances) ** -0.5 / ratios
+        matrix = np.vstack([shares * widths * weights[:, None], np.eye(len(mean))])
+        costs = nnls(matrix, np.concatenate([weights, mean / widths]), maxiter=100 * len(mean))[0] * widths
+        # Taken against the prediction, an error weighs the same whether it is too high or too low.
+        ratios = np.maximum(shares @ costs, 0.01)
+        errors = np.log(ratios)
         noise = max(_LEAST_NOISE, 1.5 * float(np.median(np.abs(errors))))
         variances = (_DEGREES_OF_FREEDOM * noise**2 + errors**2) / (_DEGREES_OF_FREEDOM + 1)
+        widths = np.hypot(spread, costs - mean)
     return costs

@@ -98,7 +98,12 @@ def _rebuild(network: Network) -> bytes:
     for tensor in network.tensors:
         _add_tensor(model.main, tensor)
     for layer in network.layers:
-        model.main.op(layer.op, layer.inputs, layer.outputs, **layer.options)
+        options = dict(layer.options)
+        if layer.op == "CALL_ONCE":
+            options["init_subgraph_index"] = model.subgraph().index
+        elif layer.op == "VAR_HANDLE":
+            options["shared_name"] = f"variable {layer.outputs[0]}"
+        model.main.op(layer.op, layer.inputs, layer.outputs, **options)
     return model.build()
 
 

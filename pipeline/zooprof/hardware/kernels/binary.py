@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from zooprof.columns import Bools
 from zooprof.hardware.kernels.paths import (
     CMSIS,
     DSP,
@@ -20,6 +19,7 @@ from zooprof.hardware.kernels.paths import (
     loop,
     nest,
     per,
+    shape_copies,
     size,
     take,
     vector_loop,
@@ -51,7 +51,7 @@ def binary(op: Operator, data: Type) -> Iterator[Path]:
     name = f"{arithmetic}/{_KIN[op.name]}/{op.name}/{data.name}"
     kernel_sets: tuple[str, ...] = KERNEL_SETS
     if data.name == "int8" and _KIN[op.name] == "extreme":
-        yield from _cmsis_extreme(op, broadcasts)
+        yield from _cmsis_extreme(op)
         kernel_sets = REF
     if broadcasts.any():
         yield Path(
@@ -60,28 +60,33 @@ def binary(op: Operator, data: Type) -> Iterator[Path]:
     if data.is_quantized and op.name in ("ADD", "MUL"):
         yield from (take(path, ~broadcasts) for path in _cmsis_arithmetic(op, data))
         kernel_sets = REF
-    terms = {"rank": op.output.rank.astype(np.float64), "elements": elements}
+    terms = {**shape_copies(op.output), "elements": elements}
     yield take(Path(f"binary {name}", op.rows, terms, kernel_sets), ~broadcasts)
 
 
 def _cmsis_arithmetic(op: Operator, data: Type) -> Iterator[Path]:
     name, elements, once = f"{op.name.lower()} {data.name}", size(op.output), np.ones(len(op))
-    rank = {"rank": op.output.rank.astype(np.float64)}
+    rank = shape_copies(op.output)
     yield Path(name, op.rows, rank | loop("run", once, elements, 4 // data.width), DSP)
     yield Path(name, op.rows, rank | vector_loop("run", once, elements, 4), MVE)
     yield Path(name, op.rows, rank | {"elements": elements}, V6M)
 
 
-def _cmsis_extreme(op: Operator, broadcasts: Bools) -> Iterator[Path]:
+def _cmsis_extreme(op: Operator) -> Iterator[Path]:
     elements = size(op.output)
-    runs = np.where(broadcasts, _broadcast_loops(op)["runs"], 1)
+    runs = _broadcast_loops(op, skips_ones=True)["runs"]
     for kernel_set in CMSIS:
-        terms = vector_loop("runs", runs, per(elements, runs), 16 if kernel_set == "mve" else 1)
+        terms = shape_copies(op.output) | vector_loop(
+            "runs", runs, per(elements, runs), 16 if kernel_set == "mve" else 1
+        )
         yield Path("extreme int8", op.rows, terms, (kernel_set,))
 
 
-def _broadcast_loops(op: Operator) -> Terms:
-    """TFLM fuses neighbouring axes along which the same inputs vary, and recurses over what remains."""
+def _broadcast_loops(op: Operator, skips_ones: bool = False) -> Terms:
+    """TFLM fuses neighbouring axes along which the same inputs vary, and recurses over what remains.
+
+    It starts from the last axis even if that has length 1, which CMSIS-NN skips.
+    """
     elements, rank = size(op.output), op.output.rank
     first, second = op.input, op.input_at(1)
     depth, run, plane = np.zeros(len(op)), np.ones(len(op)), np.ones(len(op))
@@ -89,18 +94,19 @@ def _broadcast_loops(op: Operator) -> Terms:
     for axis in range(-1, -max(int(rank.max()), 1) - 1, -1):
         length = dim(op.output, axis)
         stays = (first.dim(axis) != length) + 2 * (second.dim(axis) != length)
-        if axis == -1:
-            pattern = innermost = stays
+        if axis == -1 or skips_ones:
+            is_first = (run == 1) & (depth == 0)
+            pattern, innermost = np.where(is_first, stays, pattern), np.where(is_first, stays, innermost)
         is_new = (length != 1) & (stays != pattern)
         depth, pattern = depth + is_new, np.where(is_new, stays, pattern)
         run, plane = run * np.where(depth == 0, length, 1), plane * np.where(depth <= 1, length, 1)
     return {
-        "rank": rank.astype(np.float64),
+        **shape_copies(op.output),
         "input axes": 1.0 * first.rank + second.rank,
         "levels": depth,
         "planes": per(elements, plane) * (depth > 1),
         "runs": per(elements, run),
+        "runs under planes": per(elements, run) * (depth > 1),
         "elements": elements,
-        "elements whose first input varies": elements * (innermost != 1),
-        "elements whose second input varies": elements * (innermost != 2),
+        "elements with no scalar": elements * (innermost == 0),
     }

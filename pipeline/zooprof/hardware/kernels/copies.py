@@ -16,6 +16,7 @@ from zooprof.hardware.kernels.paths import (
     leading,
     per,
     rank,
+    shape_copies,
     size,
     take,
 )
@@ -35,19 +36,20 @@ def copy_paths(
 
 @kernel("CALL_ONCE", "VAR_HANDLE", "SHAPE", "BROADCAST_ARGS")
 def bookkeeping(op: Operator, data: Type) -> Iterator[Path]:
-    yield Path(f"bookkeeping/{op.name}", op.rows, {"rank": rank(op.input)})
+    yield Path(f"bookkeeping/{op.name}", op.rows, shape_copies(op.input))
 
 
 @kernel("RESHAPE", "SQUEEZE", "READ_VARIABLE", "ASSIGN_VARIABLE")
 def whole_copy(op: Operator, data: Type) -> Iterator[Path]:
-    length = np.maximum((op.input_at(1) if op.name == "ASSIGN_VARIABLE" else op.output).bytes, 0.0)
-    yield from copy_paths(f"copy/{op.name}", op, {"rank": rank(op.input)}, np.ones(len(op)), length)
+    copied = {"ASSIGN_VARIABLE": op.input_at(1), "READ_VARIABLE": op.output}.get(op.name, op.input)
+    length = np.maximum(copied.bytes, 0.0)
+    yield from copy_paths(f"copy/{op.name}", op, {"rank": rank(copied)}, np.ones(len(op)), length)
 
 
 @kernel("ZEROS_LIKE")
 def zeros_like(op: Operator, data: Type) -> Iterator[Path]:
     for kernel_set in KERNEL_SETS:
-        terms = {"rank": rank(op.output), "memset": memset(kernel_set, size(op.output) * data.width)}
+        terms = {**shape_copies(op.output), "memset": memset(kernel_set, size(op.output) * data.width)}
         yield Path("zeros", op.rows, terms | {"elements": size(op.output)}, (kernel_set,))
 
 
@@ -62,7 +64,7 @@ def gather(op: Operator, data: Type) -> Iterator[Path]:
         run = per(size(source), leading(source, indices.dim(-1)))
         terms = {"coordinates": size(indices)}
     runs = per(size(op.output), run)
-    terms |= {"rank": rank(source), "runs": runs}
+    terms |= {**shape_copies(source), "runs": runs}
     yield from copy_paths(f"gather/{op.name}", op, terms, runs, run * data.width)
 
 
@@ -104,7 +106,7 @@ def strided_slice(op: Operator, data: Type) -> Iterator[Path]:
         result_axis -= 1 - is_dropped
     rows = per(size(result), lengths[0])
     planes = per(rows, lengths[1])
-    terms = {"rank": rank(source), "blocks": per(planes, lengths[2]), "planes": planes, "rows": rows}
+    terms = {**shape_copies(source), "blocks": per(planes, lengths[2]), "planes": planes, "rows": rows}
     is_contiguous = op.input_at(3).element(last, missing=1) == 1
     row_bytes, length = dim(source, -1) * data.width, lengths[0] * data.width
     begin = op.input_at(1).element(last, missing=0) * (
@@ -129,22 +131,24 @@ def pixel_shuffle(op: Operator, data: Type) -> Iterator[Path]:
 def broadcast_to(op: Operator, data: Type) -> Iterator[Path]:
     """Along each axis that grows, it copies what it has made of the axes after it."""
     source, result = op.input, op.output
-    calls, recursions, block = np.zeros(len(op)), np.zeros(len(op)), np.full(len(op), 1.0 * data.width)
-    copies = dict.fromkeys(KERNEL_SETS, calls)
-    has_grown = np.zeros(len(op), bool)
+    nothing, block = np.zeros(len(op)), np.full(len(op), 1.0 * data.width)
+    terms = dict.fromkeys(("runs", "recursions", "innermost growths", "outer growths"), nothing)
+    copies, has_grown = dict.fromkeys(KERNEL_SETS, nothing), np.zeros(len(op), bool)
     for axis in range(-1, -max(int(result.rank.max()), 1) - 1, -1):
         grows, entries = source.dim(axis) != result.dim(axis), leading(source, axis)
         runs = grows * entries * np.maximum(dim(result, axis) - has_grown, 0)
+        trips = runs, entries * has_grown * (result.rank >= -axis), entries * (grows & ~has_grown)
+        trips += (entries * (grows & has_grown),)
+        terms = {name: total + more for (name, total), more in zip(terms.items(), trips, strict=True)}
         copies = {
             name: total + runs * memcpy(name, block, aligned_share(block)) for name, total in copies.items()
         }
         has_grown |= grows
-        calls, recursions = calls + runs, recursions + entries * has_grown * (result.rank >= -axis)
         block = block * dim(result, axis)
+    terms |= shape_copies(result) | {"axes added": has_grown * np.maximum(8 - rank(result), 0)}
     for kernel_set, total in copies.items():
-        terms = {"rank": rank(result), "grows": 1.0 * has_grown, "recursions": recursions, "runs": calls}
-        terms["memcpy"] = np.where(has_grown, total, memcpy(kernel_set, block))
-        yield Path("broadcast to", op.rows, terms, (kernel_set,))
+        copied = np.where(has_grown, total, memcpy(kernel_set, block))
+        yield Path("broadcast to", op.rows, terms | {"memcpy": copied}, (kernel_set,))
 
 
 @kernel("DYNAMIC_UPDATE_SLICE")
@@ -152,8 +156,9 @@ def dynamic_update_slice(op: Operator, data: Type) -> Iterator[Path]:
     update = op.input_at(1)
     is_partial = update.size != op.output.size
     rows = leading(update, -1) * is_partial
-    terms = {"rank": rank(update), "partial": 1.0 * is_partial, "planes": leading(update, -2) * is_partial}
-    for path in copy_paths("update slice", op, terms | {"rows": rows}, rows, dim(update, -1) * data.width):
+    terms = shape_copies(update) | {"rows": rows, "partial axes": rank(update) * is_partial}
+    terms["planes"] = leading(update, -2) * (is_partial & (update.rank > 1))
+    for path in copy_paths("update slice", op, terms, rows, dim(update, -1) * data.width):
         whole = memcpy(path.kernel_sets[0], size(op.output) * data.width)
         yield path._replace(terms=path.terms | {"memcpy": path.terms["memcpy"] + whole})
 
@@ -164,7 +169,7 @@ def reverse(op: Operator, data: Type) -> Iterator[Path]:
     source, axis = op.input, op.input_at(1).element(0, missing=0)
     lines = leading(source, axis)
     runs = lines * dim(source, axis)
-    run, terms = per(size(source), runs), {"rank": rank(source), "lines": lines, "runs": runs}
+    run, terms = per(size(source), runs), {**shape_copies(source), "lines": lines, "runs": runs}
     for path in copy_paths("reverse", op, terms, runs, run * data.width):
         yield take(path, run > 1)
     yield take(Path("reverse by element", op.rows, terms), run <= 1)

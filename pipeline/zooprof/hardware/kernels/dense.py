@@ -13,6 +13,8 @@ from zooprof.hardware.kernels.paths import (
     kernel,
     leading,
     per,
+    rank,
+    shape_copies,
     size,
     split,
     take,
@@ -34,14 +36,15 @@ def fully_connected(op: Operator, data: Type) -> Iterator[Path]:
     channels, depth = dim(op.output, -1), dim(weights, -1)
     vectors, is_per_channel = per(outputs, channels), weights.quantization == Quantization.PER_CHANNEL
     terms = {"vectors": vectors, "outputs": outputs, "biases": outputs * op.input_at(2).present}
-    terms |= multiply_accumulates(op, op.input, outputs * depth, data.family) | unpacking(op, data)
+    shapes = shape_copies(op.output) | {"input rank": rank(op.input)}
+    terms |= shapes | multiply_accumulates(op, op.input, outputs * depth, data.family) | unpacking(op, data)
     reference = Path(f"dense reference {data.family}/{data.name}", op.rows, terms, data.reference_sets)
     yield take(reference, ~is_per_channel)
     yield take(reference, is_per_channel, "/per channel")
     for kernel_set in CMSIS:
         if data.name == "int8":
             is_1x1 = (op.output.rank > 2) & (split(depth, 4)[1] == 0) & (not data.has_packed_weights)
-            terms = vector_product(kernel_set, vectors, channels, depth, 1)
+            terms = shapes | vector_product(kernel_set, vectors, channels, depth, 1)
             path = Path("dense int8", op.rows, terms, (kernel_set,))
             has_offset = weights.zero_point != 0
             yield take(path, ~is_1x1 & ~has_offset & ~is_per_channel)
@@ -53,7 +56,7 @@ def fully_connected(op: Operator, data: Type) -> Iterator[Path]:
                 yield take(Path("conv 1x1/dense", op.rows, terms, (kernel_set,)), is_1x1)
         elif data.name == "int16":
             fast = depth if kernel_set == "v6m" else np.minimum(depth, FAST_INT16_DEPTH)
-            terms = vector_product(kernel_set, vectors, channels, fast, 2)
+            terms = shapes | vector_product(kernel_set, vectors, channels, fast, 2)
             yield Path(
                 "dense int16", op.rows, terms | {"64-bit sums": outputs * (depth - fast)}, (kernel_set,)
             )
@@ -61,7 +64,7 @@ def fully_connected(op: Operator, data: Type) -> Iterator[Path]:
 
 @kernel("BATCH_MATMUL")
 def batch_matmul(op: Operator, data: Type) -> Iterator[Path]:
-    """The right side is transposed first, unless it is stored so or is constant, and so kept from last time."""
+    """The right side is transposed first, unless it is stored so. A constant one is transposed only once."""
     left, right, outputs = op.input, op.input_at(1), size(op.output)
     left_moves, right_moves = op.options.adj_x != 0, (op.options.adj_y == 0) & ~right.is_constant
     channels, depth = dim(op.output, -1), np.where(left_moves, dim(left, -2), dim(left, -1))
@@ -70,7 +73,7 @@ def batch_matmul(op: Operator, data: Type) -> Iterator[Path]:
     shares_right = (left.rank > 2) & (right.rank > 2) & (right.dim(-3) == 1)
     matrices = per(vectors, dim(op.output, -2) * np.where(shares_right, dim(left, -3), 1))
     shared = {
-        "rank": op.output.rank.astype(np.float64),
+        **shape_copies(op.output),
         "matrices": matrices,
         "transposes": 1.0 * left_moves + right_moves,
         "transposed matrices": leading(left, -2) * left_moves + leading(right, -2) * right_moves,

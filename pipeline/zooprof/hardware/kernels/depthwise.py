@@ -7,7 +7,20 @@ import numpy as np
 from zooprof.columns import Bools, Ints
 from zooprof.hardware.kernels.convolution import int8_convolution
 from zooprof.hardware.kernels.libc import aligned_share, memset
-from zooprof.hardware.kernels.paths import CMSIS, DSP, MVE, V6M, Path, Terms, Type, kernel, loop, per, split
+from zooprof.hardware.kernels.paths import (
+    CMSIS,
+    DSP,
+    MVE,
+    V6M,
+    Path,
+    Terms,
+    Type,
+    kernel,
+    loop,
+    per,
+    split,
+    take,
+)
 from zooprof.hardware.kernels.products import multiply_accumulates, unpacking
 from zooprof.hardware.kernels.windows import Window
 from zooprof.views import Operator
@@ -35,7 +48,9 @@ def _int8_depthwise(rows: Ints, window: Window, is_int4: bool) -> Iterator[Path]
     is_fast, is_by_four = is_plain & (multiplier == 1), is_plain & (split(multiplier, 4)[1] == 0)
     is_3x3 = is_fast & (x.kernel == 3) & (y.kernel == 3)
     is_convolution = (window.image_channels == 1) & (window.grid_channels > 1)
+    takes_pairs = np.zeros(len(rows), bool)
     if is_int4:
+        takes_pairs = (window.image_channels % 2 == 0) & ((multiplier == 1) | (multiplier % 2 == 0))
         is_3x3 = is_by_four = is_convolution = np.zeros(len(rows), bool)
     is_generic = ~is_fast & ~is_by_four
     choices: list[tuple[str, Bools, Callable[[Window], Terms], tuple[str, ...]]] = [
@@ -50,7 +65,10 @@ def _int8_depthwise(rows: Ints, window: Window, is_int4: bool) -> Iterator[Path]
     ]
     for name, mask, terms_of, kernel_sets in choices:
         if mask.any():
-            yield Path(name, rows[mask], terms_of(window.where(mask)), kernel_sets)
+            path = Path(name, rows[mask], terms_of(window.where(mask)), kernel_sets)
+            is_paired = takes_pairs[mask] & (terms_of is _generic)
+            yield take(path, ~is_paired)
+            yield take(path, is_paired, "/channel pairs")
     if is_convolution.any():
         yield from _as_convolution(rows[is_convolution], window.where(is_convolution))
 

@@ -107,6 +107,12 @@ def rank(tensor: Tensor) -> Floats:
     return tensor.rank.astype(np.float64)
 
 
+def shape_copies(tensor: Tensor) -> Terms:
+    """Kernels copy shapes and multiply them out. On Armv6-M, a copy of under 16 bytes goes byte by byte."""
+    axes = rank(tensor)
+    return {"rank": axes, "rank below 4": axes * (axes < 4)}
+
+
 def dim(tensor: Tensor, axis: int | Ints) -> Floats:
     return tensor.dim(axis).astype(np.float64)
 
@@ -144,7 +150,7 @@ def loop(name: str, entries: Floats, length: Floats, *widths: int) -> Terms:
 def nest(tensor: Tensor) -> Terms:
     """Nested loops over a tensor's axes."""
     levels = {"blocks": leading(tensor, -3), "planes": leading(tensor, -2), "rows": leading(tensor, -1)}
-    return levels | {"rank": rank(tensor), "elements": size(tensor)}
+    return levels | {**shape_copies(tensor), "elements": size(tensor)}
 
 
 def vector_loop(name: str, entries: Floats, length: Floats, lanes: int) -> Terms:

@@ -4,7 +4,18 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from zooprof.hardware.kernels.paths import Path, Type, dim, kernel, leading, loop, per, size, take
+from zooprof.hardware.kernels.paths import (
+    Path,
+    Type,
+    dim,
+    kernel,
+    leading,
+    loop,
+    per,
+    shape_copies,
+    size,
+    take,
+)
 from zooprof.views import Operator
 
 _KIN = {"MEAN": "summing", "SUM": "summing", "REDUCE_MAX": "any", "REDUCE_MIN": "any", "REDUCE_ALL": "any"}
@@ -26,7 +37,7 @@ def reduction(op: Operator, data: Type) -> Iterator[Path]:
         searched += reduced * is_new
     kept = np.maximum(rank - reduced, 0)
     terms = {
-        "rank": 1.0 * rank,
+        **shape_copies(source),
         "outputs": outputs,
         "elements": elements,
         "carries": np.sum([leading(source, -back) * (rank > back) for back in (1, 2, 3)], axis=0),
@@ -39,7 +50,7 @@ def reduction(op: Operator, data: Type) -> Iterator[Path]:
     if is_generic:
         # An output's first element is told by indices that are zero on every reduced axis.
         terms["first-element tests"] = per(elements, dim(source, axes.element(0, missing=0))) * (reduced > 1)
-    name = f"reduce/{data.family}/{'generic' if is_generic else 'summing'}/{op.name}/{data.name}"
+    name = f"reduce/{data.family}/{'generic' if is_generic else 'summing'}/{data.name}/{op.name}"
     is_spatial = np.zeros(len(op), bool)
     if op.name == "MEAN" and data.name == "float32":
         is_spatial = (op.options.keep_dims != 0) & (rank == 4) & (axes.size == 2) & seen[:, 1] & seen[:, 2]
@@ -53,7 +64,7 @@ def scan(op: Operator, data: Type) -> Iterator[Path]:
     source, axis = op.input, op.input_at(1).element(0, missing=0)
     elements = size(source)
     scans = per(elements, dim(source, axis))
-    terms = {"rank": 1.0 * source.rank, "lines": leading(source, axis), "scans": scans}
+    terms = {**shape_copies(source), "lines": leading(source, axis), "scans": scans}
     terms["steps"] = elements if op.name == "CUMSUM" else np.maximum(elements - scans, 0)
     yield Path(f"scan {data.family}/{op.name}", op.rows, terms)
 

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from zooprof.columns import Floats
+from zooprof.columns import Bools, Floats
 from zooprof.dtypes import DType
-from zooprof.hardware.kernels.paths import Path, Type, dim, kernel, per, rank, size, take
+from zooprof.hardware.kernels.paths import Path, Type, dim, kernel, per, shape_copies, size, take
 from zooprof.views import Operator, Tensor
 
 _KIN = {
@@ -24,17 +24,23 @@ _KIN = {
 @kernel(*_KIN)
 def unary(op: Operator, data: Type) -> Iterator[Path]:
     source, elements = op.input, size(op.output)
-    terms = {"rank": rank(source), "elements": elements}
+    terms = {**shape_copies(source), "elements": elements}
     if data.name == "int8" and op.name in ("LOGISTIC", "TANH"):
         radius = _radius(15, source.scale) - 0.5
         terms["unsaturated"] = elements * (_share_below(source, radius) - _share_below(source, -radius))
     elif data.name == "int8" and op.name == "LEAKY_RELU":
         terms["negative"] = elements * _share_below(source, 0.0)
+    elif data.is_quantized and op.name == "ABS":
+        terms["rescaled"] = elements * (source.scale != op.output.scale)
     path = Path(f"unary {data.family}/{_KIN[op.name]}/{op.name}/{data.name}", op.rows, terms)
     # A network keeps the argument of a root positive. Nothing does so for its own input.
-    is_unchecked = (op.name in ("SQRT", "RSQRT", "LOG")) & (op.graph.tensors.producer[source.rows] < 0)
+    is_unchecked = _is_model_input(source) & (op.name in ("SQRT", "RSQRT", "LOG") and data.family == "float")
     yield take(path, ~is_unchecked)
     yield take(path, is_unchecked, "/of an input")
+
+
+def _is_model_input(tensor: Tensor) -> Bools:
+    return tensor.graph.tensors.producer[tensor.rows] < 0
 
 
 def _radius(limit: int, scale: Floats) -> Floats:
@@ -49,7 +55,7 @@ def _share_below(tensor: Tensor, steps: Floats | float) -> Floats:
 @kernel("QUANTIZE", "DEQUANTIZE", "CAST")
 def conversion(op: Operator, data: Type) -> Iterator[Path]:
     source, result = op.input, op.output
-    terms = {"rank": rank(result), "elements": size(result)}
+    terms = {**shape_copies(result), "elements": size(result)}
     for dtype in np.unique(result.dtype).tolist():
         to = Type.of(dtype)
         name = f"{op.name.lower()} {data.family} to {to.family}/{data.name} to {to.name}"
@@ -66,7 +72,7 @@ def conversion(op: Operator, data: Type) -> Iterator[Path]:
 def normalisation(op: Operator, data: Type) -> Iterator[Path]:
     elements, length = size(op.output), dim(op.output, -1)
     rows = per(elements, length)
-    terms = {"rank": rank(op.output), "rows": rows, "elements": elements}
+    terms = {**shape_copies(op.output), "rows": rows, "elements": elements}
     if op.name != "L2_NORMALIZATION":
         # The exponential of a row's maximum is that of zero, which is quick.
         others = np.maximum(elements - rows, 0)

@@ -22,6 +22,7 @@ from zooprof.hardware.kernels.paths import (
     loop,
     nest,
     rank,
+    shape_copies,
     size,
     take,
     vector_loop,
@@ -32,7 +33,7 @@ _LEVELS = ((3, "blocks"), (2, "planes"), (1, "rows"))
 
 
 def _interleave(op: Operator, data: Type, whole: Tensor, axis: Ints, parts: Ints) -> Path:
-    terms = {"rank": rank(whole), "parts": 1.0 * parts, "runs": leading(whole, axis) * parts}
+    terms = {**shape_copies(whole), "parts": 1.0 * parts, "runs": leading(whole, axis) * parts}
     terms |= {"lines": leading(whole, axis), "elements": size(whole)}
     return Path(f"interleave/{op.name}/{data.name}", op.rows, terms)
 
@@ -57,7 +58,7 @@ def split_evenly(op: Operator, data: Type) -> Iterator[Path]:
 
 @kernel("FILL", data_input=1)
 def fill(op: Operator, data: Type) -> Iterator[Path]:
-    yield Path(f"fill/{data.name}", op.rows, {"rank": rank(op.output), "elements": size(op.output)})
+    yield Path(f"fill/{data.name}", op.rows, {**shape_copies(op.output), "elements": size(op.output)})
 
 
 @kernel("SLICE", "SPACE_TO_DEPTH", "DEPTH_TO_SPACE")
@@ -68,9 +69,9 @@ def element_walk(op: Operator, data: Type) -> Iterator[Path]:
 
 @kernel("MIRROR_PAD")
 def mirror_pad(op: Operator, data: Type) -> Iterator[Path]:
-    """It divides each output's position by every stride, which without a divider takes longer if it is large."""
+    """It divides each output's position by every stride. Without a divider, large quotients take longer."""
     elements = size(op.output)
-    terms = loop("elements", elements, rank(op.output)) | {"rank": rank(op.output)}
+    terms = loop("elements", elements, rank(op.output)) | shape_copies(op.output)
     yield Path(
         f"mirror pad/{data.name}", op.rows, terms | {"quotient bits": elements * np.log2(elements + 1)}
     )
@@ -107,12 +108,12 @@ def _cmsis_pad(op: Operator) -> Iterator[Path]:
     aligned = aligned_pairs(runs, run, np.where(pads_channels, channels, line), start)
     fills_aligned = aligned_share(channels)
     for kernel_set in CMSIS:
-        terms: Terms = {"rank": rank(source), "images": images, "lines": lines, "pixels": pixels}
+        terms: Terms = {**shape_copies(source), "images": images, "lines": lines, "pixels": pixels}
         terms["memset"] = np.sum(
             [calls * cmsis_fill(kernel_set, n, fills_aligned) for calls, n in fills], axis=0
         )
         terms["memcpy"] = runs * cmsis_copy(kernel_set, run, aligned)
-        yield Path("pad int8", op.rows, terms, (kernel_set,))
+        yield Path(f"pad int8/{op.name}", op.rows, terms, (kernel_set,))
 
 
 @kernel("TRANSPOSE")
@@ -120,7 +121,7 @@ def transpose(op: Operator, data: Type) -> Iterator[Path]:
     """The reference kernel recurses over the output's axes, and CMSIS-NN walks the input."""
     source, order = op.input, op.input_at(1)
     levels = {name: leading(op.output, -back) * (source.rank > back) for back, name in _LEVELS}
-    terms = levels | {"rank": rank(source), "elements": size(source)}
+    terms = levels | {**shape_copies(source), "elements": size(source)}
     yield Path(
         f"transpose reference/{data.name}", op.rows, terms, REF if data.name == "int8" else KERNEL_SETS
     )
@@ -132,5 +133,5 @@ def transpose(op: Operator, data: Type) -> Iterator[Path]:
     yield take(Path("transpose int8/matrix", op.rows, walk, DSP + V6M), is_matrix)
     yield take(Path("transpose int8", op.rows, walk, MVE), ~swaps_last)
     columns = vector_loop("columns", walk["planes"] * dim(source, -1), dim(source, -2), 8)
-    terms = columns | {"rank": walk["rank"], "planes": walk["planes"]}
+    terms = columns | {**shape_copies(source), "planes": walk["planes"]}
     yield take(Path("transpose by gathering", op.rows, terms, MVE), swaps_last)
