@@ -30,8 +30,9 @@ def list_profiles() -> None:
 def show(name: Annotated[str, typer.Argument(help="A built-in profile, or a TOML file to check.")]) -> None:
     """Print a profile as TOML, ready to save and edit."""
     from zooprof.hardware import load_profiles, profile_text
-    from zooprof.reports.text import plain
 
     [profile] = load_profiles([name])
     print(f"# Left-out error: {profile.evidence.summary()}")
-    print("\n".join(map(plain, profile_text(profile).rstrip().split("\n"))))
+    # TOML's own escapes keep a file's text from acting on the terminal, and still load.
+    text = profile_text(profile).rstrip()
+    print("".join(char if char.isprintable() or char == "\n" else f"\\U{ord(char):08x}" for char in text))

@@ -13,7 +13,7 @@ from zooprof.hardware import ethos
 from zooprof.hardware.families import is_among
 from zooprof.hardware.kernels import machine_instructions
 from zooprof.hardware.profile import MEMORY_RATES, RATES, Backend
-from zooprof.hardware.workload import classes_of, is_within, quantity, unpacks_weights
+from zooprof.hardware.workload import classes_of, idle_macs, is_within, quantity, unpacks_weights
 
 TELLING_SHARE = 0.15
 """The part of a timing that memory traffic must take to show in it."""
@@ -63,6 +63,8 @@ def work(counted: Counted, backend: Backend, placed: Bools, rate: str) -> Floats
         return machine_instructions(counted, backend.kernel_set).count
     if rate.startswith("ethos_") and backend.ethos is not None:
         return _ethos_cycles(counted, backend.ethos, placed.tobytes())[rate in MEMORY_RATES]
+    if rate == "cycles_per_idle_mac":
+        return idle_macs(counted, backend.input_lanes, backend.output_lanes)
     if backend.runtime == "litert" and unpacks_weights(counted).any():
         return np.where(unpacks_weights(counted), 0, quantity(counted, rate))
     return quantity(counted, rate)

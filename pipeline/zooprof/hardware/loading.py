@@ -3,13 +3,14 @@
 import hashlib
 import re
 from collections.abc import Sequence
-from os import PathLike, fspath
+from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from zooprof.errors import UsageError
-from zooprof.hardware.profile import FORMAT_VERSION, Profile, is_valid_name
+from zooprof.hardware.profile import FORMAT_VERSION, RATES, Profile, Table, is_valid_name
 from zooprof.tomlfile import did_you_mean, parse_toml, read_text, validate
 
 BUILTIN_FOLDER = Path(__file__).parent / "profiles"
@@ -24,10 +25,10 @@ def builtin_names() -> list[str]:
     return sorted((path.stem for path in BUILTIN_FOLDER.glob("*.toml")), key=order)
 
 
-def load_profiles(names_or_paths: Sequence[str | PathLike[str]] | None = None) -> list[Profile]:
+def load_profiles(names_or_paths: Sequence[str] | None = None) -> list[Profile]:
     """None means every built-in. A profile that is given twice counts once."""
     found: dict[str, tuple[Profile, str]] = {}
-    for given in map(fspath, builtin_names() if names_or_paths is None else names_or_paths):
+    for given in builtin_names() if names_or_paths is None else map(str, names_or_paths):
         profile = load_profile(given)
         # Names become folders, and some file systems ignore case.
         first, first_given = found.setdefault(profile.name.lower(), (profile, given))
@@ -53,8 +54,10 @@ def parse_profile(text: str, origin: str) -> Profile:
     version = content.get("format_version")
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise UsageError(
-            f"{origin}: format_version {version} is newer than this zooprof reads ({FORMAT_VERSION}); upgrade it"
+            f"{origin}: format_version {version} is newer than {FORMAT_VERSION}; upgrade zooprof"
         )
+    if stray := content.keys() & set(RATES):
+        raise UsageError(f"{origin}: {min(stray)} belongs under a line [[backend]]")
     if isinstance(content.get("backend"), dict):
         content["backend"] = [content["backend"]]
     return validate({"name": name_for_file(origin)} | content, Profile, origin)
@@ -69,9 +72,21 @@ def profile_text(profile: Profile) -> str:
     """TOML that loads as the same profile."""
     import tomli_w
 
-    return tomli_w.dumps({"format_version": profile.format_version} | msgspec.to_builtins(profile))
+    return tomli_w.dumps({"format_version": profile.format_version} | _stated(profile))
 
 
 def profile_hash(profile: Profile) -> str:
     """Comments, layout and keys left at their defaults do not change it."""
-    return hashlib.sha256(msgspec.json.encode(profile, order="deterministic")).hexdigest()
+    return hashlib.sha256(msgspec.json.encode(_stated(profile), order="deterministic")).hexdigest()
+
+
+def _stated(value: object) -> Any:
+    """Plain data, with only the keys that differ from their defaults, and a table's name first."""
+    if isinstance(value, tuple):
+        return [_stated(item) for item in value]
+    if not isinstance(value, Table):
+        return msgspec.to_builtins(value)
+    fields = sorted(msgspec.structs.fields(value), key=lambda field: field.name != "name")
+    return {
+        f.encode_name: _stated(getattr(value, f.name)) for f in fields if getattr(value, f.name) != f.default
+    }

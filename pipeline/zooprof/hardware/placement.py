@@ -59,7 +59,7 @@ class Placement:
         return np.array([rate(backend) for backend in self.profile.backends])
 
     def _crossings(self) -> tuple[Ints, Ints, Ints, Ints]:
-        """The paying operator, the tensor, and the backends that it leaves and enters: once for each entry."""
+        """The paying operator, the tensor, and the backends that it leaves and enters, once an entry."""
         graph, n_backends = self.counted.graph, len(self.profile.backends)
         host, tensors, inputs = n_backends - 1, graph.tensors, graph.operators.inputs
         home = np.append(self.backend, host)[tensors.producer]

@@ -18,6 +18,7 @@ COMPUTE_RATES = (
     "cycles_per_call",
     "cycles_per_instruction",
     "cycles_per_mac",
+    "cycles_per_idle_mac",
     "cycles_per_add",
     "cycles_per_mul",
     "cycles_per_nonlinear",
@@ -33,6 +34,7 @@ UNVALIDATED_RANGE = (0.5, 2.0)
 Cycles = Annotated[float, Meta(ge=0, le=1e15)]
 Megahertz = Annotated[float, Meta(ge=1e-6, le=1e6)]
 Count = Annotated[int, Meta(ge=1, le=2**62)]
+Lanes = Annotated[int, Meta(ge=1, le=2**16)]
 Names = tuple[str, ...]
 
 NAME_RULE = (
@@ -47,7 +49,7 @@ def is_valid_name(name: str) -> bool:
     return bool(_NAME.fullmatch(name)) and name.lower() not in _READ_AS_A_VALUE
 
 
-class Table(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+class Table(Struct, frozen=True, forbid_unknown_fields=True):
     pass
 
 
@@ -68,6 +70,7 @@ class Rate(Scope, frozen=True):
     cycles_per_call: Cycles | None = None
     cycles_per_instruction: Cycles | None = None
     cycles_per_mac: Cycles | None = None
+    cycles_per_idle_mac: Cycles | None = None
     cycles_per_add: Cycles | None = None
     cycles_per_mul: Cycles | None = None
     cycles_per_nonlinear: Cycles | None = None
@@ -121,6 +124,9 @@ class Backend(Rate, frozen=True):
     """False where the kernel set's instructions only stand in for another processor's."""
     threads: Count = 1
     clock_mhz: Megahertz | None = None
+    input_lanes: Lanes = 1
+    output_lanes: Lanes = 1
+    """Channels that it works on at once. Those that a layer does not fill are idle MACs."""
     overlaps_memory: bool = False
     free_operators: Names = ()
     layout: Literal["NHWC", "NCHW", "blocked"] = "NHWC"

@@ -106,5 +106,27 @@ def quantity(counted: Counted, rate: str) -> Floats:
     return _or_nan(column[rate.removeprefix("cycles_per_")])
 
 
+@once_per_batch
+def idle_macs(counted: Counted, input_lanes: int, output_lanes: int) -> Floats:
+    """The MACs that are added by rounding each layer's channels up to whole sets of lanes."""
+
+    def stretch(channels: Ints, lanes: int) -> Floats:
+        channels = np.maximum(channels, 1)
+        return -(-channels // lanes) * lanes / channels
+
+    macs, idle = quantity(counted, "cycles_per_mac"), np.zeros(len(counted.graph.operators))
+    for name in ("CONV_2D", "TRANSPOSE_CONV", "FULLY_CONNECTED", "DEPTHWISE_CONV_2D"):
+        if (op := counted.groups.get(name)) is not None:
+            weights = op.input_at(1)
+            if name == "DEPTHWISE_CONV_2D":
+                # With a depth multiplier it runs as a convolution of one input channel.
+                multiplies = weights.dim(-1) > op.input.dim(-1)
+                padded = stretch(weights.dim(-1), output_lanes) * np.where(multiplies, input_lanes, 1)
+            else:
+                padded = stretch(weights.dim(0), output_lanes) * stretch(weights.dim(-1), input_lanes)
+            idle[op.rows] = macs[op.rows] * (padded - 1)
+    return idle
+
+
 def _or_nan(values: Ints) -> Floats:
     return np.where(values >= 0, values, np.nan)

@@ -2,12 +2,11 @@
 
 from collections import defaultdict
 from pathlib import Path
-from typing import NamedTuple
 
-import numpy as np
 from msgspec.structs import replace
 
-from devkit.fitting.boards_fit import JointFit, cycles_on, timed_networks
+from devkit.fitting.boards_checks import Check, check_board
+from devkit.fitting.boards_fit import JointFit
 from devkit.fitting.boards_priors import (
     CORTEX_A,
     CORTEX_M,
@@ -17,30 +16,14 @@ from devkit.fitting.boards_priors import (
     HOME_BOARDS,
     kind_of,
     nearest_profile,
-    profile_for,
 )
+from devkit.fitting.boards_report import write_report
 from devkit.fitting.boards_table import Row, load_rows
 from zooprof.hardware import Profile, load_profiles, profile_text
-from zooprof.hardware.calibration.evidence import FEWEST_TO_VALIDATE, evidence_from
+from zooprof.hardware.calibration.evidence import evidence_from
 from zooprof.hardware.loading import BUILTIN_FOLDER
 
 _HEADER = "# scripts/fit-profiles rewrites the rates, the factors and the evidence. See docs/hardware.md.\n"
-
-
-class Check(NamedTuple):
-    """Predictions of one published timing, as ratios to it."""
-
-    row: Row
-    profile: str
-    left_out: float
-    """By its own board's fit; NaN if that board has too few timings. Likewise the next."""
-    macs_only: float
-    uncalibrated: float
-    """By the built-in profile."""
-
-    @property
-    def is_home(self) -> bool:
-        return HOME_BOARDS[self.profile] == (self.row.board, self.row.runtime)
 
 
 def fit() -> tuple[dict[str, Profile], list[Check]]:
@@ -57,13 +40,11 @@ def fit() -> tuple[dict[str, Profile], list[Check]]:
         for name, home in HOME_BOARDS.items():
             if home in by_board:
                 profiles[name] = _with_evidence(joint, by_board[home])
-        checks += [check for results in by_board.values() for check in _checks(results, profiles)]
+        checks += [check for results in by_board.values() for check in check_board(results, profiles)]
     return profiles, checks
 
 
 def refit() -> None:
-    from devkit.fitting.boards_report import write_report
-
     profiles, checks = fit()
     for name, profile in profiles.items():
         (BUILTIN_FOLDER / f"{name}.toml").write_text(_HEADER + profile_text(profile), encoding="utf-8")
@@ -81,17 +62,3 @@ def _with_evidence(joint: JointFit, results: list[tuple[Row, float]]) -> Profile
     ratios = {Path(row.model).name: ratio for row, ratio in results}
     source = rows[0].source.split()[0].partition("@")[0]
     return replace(joint.profile(rows), evidence=evidence_from(source, len(rows), ratios))
-
-
-def _checks(results: list[tuple[Row, float]], profiles: dict[str, Profile]) -> list[Check]:
-    per_mac = np.log([row.cycles / timed_networks()[row.model].models.macs[0] for row, _ in results])
-    checks = []
-    for at, (row, left_out) in enumerate(results):
-        if name := profile_for(row):
-            uncalibrated = cycles_on(profiles[name], row.model) / row.cycles
-            if len(results) < FEWEST_TO_VALIDATE:
-                checks.append(Check(row, name, np.nan, np.nan, uncalibrated))
-            else:
-                macs_only = np.exp(np.delete(per_mac, at).mean() - per_mac[at])
-                checks.append(Check(row, name, left_out, macs_only, uncalibrated))
-    return checks

@@ -27,7 +27,7 @@ _FEWEST_OPERATORS = 4
 
 
 def real_networks(library: Library, base: Profile) -> dict[str, str]:
-    """Models with dot products and a few operators, as opposed to operator tests, with their architectures."""
+    """The architecture of each model with dot products and a few operators: the rest are operator tests."""
     return {
         model: _architecture(graph)
         for model, graph in library.readable()
@@ -96,7 +96,8 @@ def main() -> None:
             results += [errors_on_other_half(library, base, timings, side) for side in (half, ~half)]
         errors, macs_only, inside = np.concatenate(results, axis=1)
         print(
-            f"split {label}: median error {np.median(errors):.1%}, 90th percentile {np.quantile(errors, 0.9):.0%},"
+            f"split {label}: median error {np.median(errors):.1%},"
+            f" 90th percentile {np.quantile(errors, 0.9):.0%},"
             f" {inside.mean():.0%} inside the range; MACs alone: median {np.median(macs_only):.1%}"
         )
 

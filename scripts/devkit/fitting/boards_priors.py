@@ -167,14 +167,14 @@ def profile_for(row: Row) -> str | None:
 
 
 def nearest_profile(row: Row) -> str | None:
-    """The profile whose form suits this row, which may inform the shared multipliers even if it is no peer."""
+    """The profile whose form suits this row, which informs the shared multipliers even if it is no peer."""
     if row.core.startswith("Cortex-A") and row.threads == "1":
         return "cortex-a53"
     return "esp32-s3" if row.core == "ESP32-S3" else profile_for(row)
 
 
 def build_of(row: Row) -> tuple[str, str]:
-    """One board with one runtime. Its float and reference timings come from the same hardware and compiler."""
+    """One board with one runtime. Its float and reference timings share hardware and compiler."""
     return row.board, row.runtime.removesuffix(", float32").removesuffix(" + ESP-NN")
 
 

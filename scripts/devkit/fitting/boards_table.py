@@ -6,6 +6,8 @@ To extract them again: `PYTHONPATH=scripts python -m devkit.fitting.boards_table
 import csv
 import gzip
 import sys
+from functools import cache
+from operator import itemgetter
 from pathlib import Path
 
 import msgspec
@@ -21,6 +23,7 @@ from zooprof.graph import Graph
 TIMINGS = TABLE.with_name("boards.csv")
 LAYER_TIMINGS = TABLE.with_name("board_layers.csv")
 NETWORKS = TABLE.with_name("board_networks.jsonl.gz")
+_RUN = itemgetter("model", "board", "runtime")
 _OPEN_KERNELS = ("cmsis-nn", "reference", "esp-nn", "tflite-default", "ruy")
 
 
@@ -51,13 +54,14 @@ class LayerRow(msgspec.Struct):
 class TimedNetwork(msgspec.Struct):
     network: Network
     weights: dict[int, tuple[float, int]]
-    """By tensor: its share of zeros and the typical size of the rest, which set how far an NPU compresses it."""
+    """By tensor: its share of zeros and the typical size of the rest, which set its size on an NPU."""
 
 
 def load_rows() -> list[Row]:
     return msgspec.convert(_read(TIMINGS), list[Row], strict=False)
 
 
+@cache
 def load_layers() -> list[LayerRow]:
     return msgspec.convert(_read(LAYER_TIMINGS), list[LayerRow], strict=False)
 
@@ -76,7 +80,7 @@ def _with_weights(timed: TimedNetwork) -> bytes:
         zeros, size = timed.weights.get(number, (0, 1))
         values = tensor.values or (random.random(tensor.shape) >= zeros) * size
         axis = 3 * (number in channels_last)
-        scales = [tensor.scale] * (tensor.shape[axis] if tensor.per_channel else 1)
+        scales = [tensor.scale or 0.0] * (tensor.shape[axis] if tensor.per_channel else 1)
         model.main.tensor(
             tensor.shape,
             tensor.dtype,
@@ -106,7 +110,8 @@ def _write(path: Path, rows: list[dict[str, str]], columns: tuple[str, ...]) -> 
 def extract(shared: Path) -> None:
     rows = [row for row in _read(shared / "truth" / "boards.csv") if _is_usable(row)]
     _write(TIMINGS, rows, Row.__struct_fields__)
-    layers = [row for row in _read(shared / "truth" / "board_layers.csv") if row["core"] == "Cortex-M0+"]
+    kept = {_RUN(row) for row in rows}
+    layers = [row for row in _read(shared / "truth" / "board_layers.csv") if _RUN(row) in kept]
     _write(LAYER_TIMINGS, layers, LayerRow.__struct_fields__)
     models = sorted({row["model"] for row in rows})
     networks = [_describe(model, graph_of([(shared / model).read_bytes()])) for model in models]

@@ -1,7 +1,6 @@
 """A profile's prediction of some timings, taken apart by backend, operator class and rate."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -26,8 +25,7 @@ class Cell(NamedTuple):
     dtype: str
 
 
-@dataclass(frozen=True)
-class Knob:
+class Knob(NamedTuple):
     """A multiplier that a fit may turn. What it leaves as None, it does not narrow."""
 
     spread: float

@@ -20,10 +20,10 @@ from zooprof.hardware.calibration.knobs import choose_knobs, models_kernels, sha
 from zooprof.hardware.calibration.library import Library
 from zooprof.hardware.calibration.solver import Costs, Problem
 from zooprof.hardware.calibration.timing import Timing
+from zooprof.hardware.costs import TELLING_SHARE
 from zooprof.hardware.families import family_of
 from zooprof.hardware.predictor import predict
 from zooprof.hardware.profile import MEMORY_RATES, RATES, Profile, Scope
-from zooprof.hardware.costs import TELLING_SHARE
 
 NOMINAL_CLOCK_MHZ = 1000.0
 _MOST_FOLDS = 20
@@ -58,7 +58,8 @@ def why_not_costed(graph: Graph, base: Profile) -> str | None:
     if prediction.models.cycles[0] > 0 and not counted.failures:
         return None
     reasons = (reason for reason in counted.operators.unknown_reason.to_list() if reason)
-    return f"{base.name} gives it no cycles: {prediction.models.unsupported[0] or next(reasons, 'nothing to count')}"
+    cause = prediction.models.unsupported[0] or next(reasons, "nothing to count")
+    return f"{base.name} gives it no cycles: {cause}"
 
 
 def calibrate(
@@ -138,7 +139,7 @@ def with_timed(profile: Profile, costs: Costs, cells: Sequence[Cell]) -> Profile
 
 
 def _vagueness(measured: Floats, model: Ints) -> Floats:
-    """A model's small operators are timed coarsely and matter little, so they weigh less than its large ones."""
+    """A model's small operators are timed coarsely and matter little, so they weigh less."""
     typical = (np.bincount(model, measured) / np.maximum(np.bincount(model), 1))[model]
     return np.sqrt(np.maximum(typical / measured, 1))
 
@@ -176,6 +177,6 @@ def check_units(timings: Sequence[Timing], calibration: Calibration) -> None:
     if np.ptp(slowness) > np.log(_UNIT_SLIP):
         odd = timings[distance.argmax()]
         raise UsageError(
-            f"{odd.where}: mixed units? Next to the base's predictions, {odd.duration.amount:g} {odd.duration.unit}"
-            f" is out of line with other rows by a factor of {np.exp(np.ptp(slowness)):,.0f}"
+            f"{odd.where}: mixed units? {odd.duration.amount:g} {odd.duration.unit} is out of line with"
+            f" other rows by a factor of {np.exp(np.ptp(slowness)):,.0f}, next to the base's predictions"
         )

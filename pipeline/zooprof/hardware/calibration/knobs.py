@@ -9,18 +9,30 @@ from zooprof.columns import Floats
 from zooprof.hardware.calibration.design import TRANSFERS, Cell, Knob
 from zooprof.hardware.calibration.solver import Costs
 from zooprof.hardware.families import family_of
-from zooprof.hardware.profile import MEMORY_RATES, RATES, Backend, Profile, Scope
+from zooprof.hardware.profile import RATES, Backend, Profile, Scope
 
 SPEED = Knob(spread=5.0)
 WEIGHT_RATES = ("cycles_per_weight_byte", "ethos_memory_scale")
-_ARITHMETIC = ("cycles_per_mac", "cycles_per_add", "cycles_per_mul", "cycles_per_nonlinear")
+_ARITHMETIC = ("cycles_per_mac", "cycles_per_add", "cycles_per_mul")
+_RATE_GROUPS: tuple[tuple[str, ...], ...] = (
+    (*_ARITHMETIC, "cycles_per_idle_mac"),
+    ("cycles_per_idle_mac",),
+    ("cycles_per_nonlinear",),
+    ("cycles_per_call",),
+    ("cycles_per_output",),
+    ("cycles_per_activation_byte",),
+    ("cycles_per_weight_byte",),
+)
 _OVERHEADS = {
     "cycles_per_call": 1000.0,
+    "cycles_per_idle_mac": 0.5,
+    "cycles_per_nonlinear": 4.0,
     "cycles_per_output": 4.0,
     "cycles_per_weight_byte": 0.5,
     "cycles_per_activation_byte": 0.5,
 }
 """First guesses, in multiply-accumulates, for a base that has no such rate."""
+_LANES = {"input_lanes": 8, "output_lanes": 16}
 _ENOUGH_FOR_OVERHEADS = 8
 _LEAST_BEARING = 0.003
 
@@ -33,10 +45,14 @@ def models_kernels(backend: Backend) -> bool:
 def with_overheads(profile: Profile, n_timings: int) -> Profile:
     """A multiplier cannot move a rate of 0, so give a plain base the rates that enough timings can fit."""
     host = profile.host
-    per_mac = sum(getattr(host, key) or 0 for key in _ARITHMETIC[:3])
+    per_mac = sum(getattr(host, key) or 0 for key in _ARITHMETIC)
     if n_timings < _ENOUGH_FOR_OVERHEADS or not per_mac:
         return profile
     guesses = {key: macs * per_mac for key, macs in _OVERHEADS.items() if getattr(host, key) is None}
+    if "cycles_per_idle_mac" in guesses:
+        guesses |= _LANES
+    if len(profile.backends) == 1 and not host.cycles_per_partition:
+        guesses["cycles_per_partition"] = guesses.get("cycles_per_call", host.cycles_per_call)
     return replace(profile, backends=(*profile.backends[:-1], replace(host, **guesses)))
 
 
@@ -46,7 +62,7 @@ def choose_knobs(profile: Profile, costs: Costs, cells: Sequence[Cell]) -> list[
     The choice does not look at the measured values, so it takes nothing from the left-out ones.
     """
     shares = shares_by_cell(costs, len(cells))
-    candidates, bearing, seen = list(_candidates(profile, cells)), {}, set()
+    candidates, bearing, seen = list(_candidates(profile, cells, shares.sum(axis=(0, 2)))), {}, set()
     for knob in candidates:
         share = (shares * knob.applies(cells)).sum(axis=(1, 2))
         if share.tobytes() not in seen:
@@ -55,7 +71,7 @@ def choose_knobs(profile: Profile, costs: Costs, cells: Sequence[Cell]) -> list[
     ranked = sorted(
         (knob for knob in bearing if bearing[knob] > _LEAST_BEARING), key=lambda knob: -bearing[knob]
     )
-    return [SPEED, *ranked[: max(len(shares) - 2, 0)]]
+    return [SPEED, *ranked[: max(min(len(shares) - 2, len(shares) * 3 // 4), 0)]]
 
 
 def shares_by_cell(costs: Costs, n_cells: int) -> Floats:
@@ -65,30 +81,31 @@ def shares_by_cell(costs: Costs, n_cells: int) -> Floats:
     return parts / parts.sum(axis=(1, 2), keepdims=True)
 
 
-def _candidates(profile: Profile, cells: Sequence[Cell]) -> Iterator[Knob]:
+def _candidates(profile: Profile, cells: Sequence[Cell], weight: Floats) -> Iterator[Knob]:
     yield Knob(0.7, TRANSFERS)
     for position, backend in enumerate(profile.backends):
         own = [cell for cell in cells if cell.backend == position]
         pairs = sorted({(family_of(cell.operator), cell.dtype) for cell in own})
-        spread = 0.15 if models_kernels(backend) else 0.7
+        spread = 0.3 if models_kernels(backend) else 0.7
         yield Knob(0.7, position)
-        yield Knob(1.0, position, rates=WEIGHT_RATES)
-        for key in (
-            "cycles_per_call",
-            "cycles_per_output",
-            "cycles_per_activation_byte",
-            "cycles_per_nonlinear",
-        ):
-            yield Knob(1.0, position, rates=(key,))
+        yield Knob(1.5, position, rates=WEIGHT_RATES)
+        for rates in _RATE_GROUPS[1:-1]:
+            yield Knob(1.0, position, rates=rates)
         for dtype in sorted({dtype for _, dtype in pairs}):
             yield Knob(max(spread, 0.4), position, Scope(dtypes=(dtype,)))
-        for family in sorted({family for family, _ in pairs}):
+        # The main family's speed is the board's.
+        # Where kernels are modelled, slow dense layers mean slow weights.
+        explained = {
+            family_of(cells[int(weight.argmax())].operator),
+            "dense" if models_kernels(backend) else "",
+        }
+        for family in sorted({family for family, _ in pairs} - explained):
             yield Knob(spread, position, Scope((family,)))
         if models_kernels(backend):
             continue
         for family, dtype in pairs:
             yield Knob(spread, position, Scope((family,), (dtype,)))
-            for rates in (_ARITHMETIC, ("cycles_per_output",), ("cycles_per_call",), MEMORY_RATES[:1]):
+            for rates in _RATE_GROUPS:
                 yield Knob(spread, position, Scope((family,)), rates)
                 yield Knob(spread, position, Scope(dtypes=(dtype,)), rates)
                 yield Knob(spread / 2, position, Scope((family,), (dtype,)), rates)

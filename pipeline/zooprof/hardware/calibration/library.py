@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Iterator
+from itertools import takewhile
+from operator import eq
 from pathlib import Path, PurePosixPath
 
 from zooprof.errors import ModelError, UsageError
@@ -72,4 +74,4 @@ def _parts(path: str) -> list[str]:
 
 
 def _shared_tail(first: list[str], second: list[str]) -> int:
-    return len(os.path.commonprefix([first, second]))
+    return len(list(takewhile(bool, map(eq, first, second))))

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
 
+import numpy as np
+
 from zooprof.errors import UsageError
 from zooprof.formats.opcodes import BUILTIN_OPERATORS
 from zooprof.graph import Graph
@@ -34,7 +36,7 @@ class Log:
     total: Duration | None = None
     model: str | None = None
     tensor: str | None = None
-    """The name of one of its tensors, where nothing else tells the model."""
+    """The name of one of its quantised tensors, where nothing else tells the model."""
 
 
 def read_log(
@@ -107,9 +109,7 @@ def _timings(log: Log, library: Library, where: str, warn: Callable[[str], None]
     times = _by_operator(log, library.graph(model))
     if times is None and log.total is not None and (log.model is not None or not _operator_tags(log)):
         if log.events:
-            warn(
-                f"{where}: its rows are not the operators of {model}, as under a delegate; only the total is used"
-            )
+            warn(f"{where}: its rows are not the operators of {model}, so only its total is used")
         times = [(None, log.total)]
     if times is None:
         raise UsageError(
@@ -127,7 +127,7 @@ def _only_match(log: Log, library: Library, where: str) -> str:
     matches: dict[bytes, str] = {}
     for model, graph in library.readable():
         tensors = graph.tensors
-        names = map(tensors.name.text, range(len(tensors)))
+        names = map(tensors.name.text, np.flatnonzero(tensors.quantization).tolist())
         if _by_operator(log, graph) if log.tensor is None else log.tensor in names:
             # Retrained copies of one network cost the same.
             used = graph.operators.inputs.values
@@ -135,11 +135,11 @@ def _only_match(log: Log, library: Library, where: str) -> str:
     found = list(matches.values())
     if not found:
         raise UsageError(
-            f"{where}: no model in {library.root} has the {len(_operator_tags(log))} operators of this log"
+            f"{where}: no model in {library.root} has the {len(_operator_tags(log))} logged operators"
         )
     if len(found) > 1:
         raise UsageError(
-            f"{where}: the log fits both {found[0]} and {found[1]}; give its model's file as --models"
+            f"{where}: it fits both {found[0]} and {found[1]}; give its model's file as --models"
         )
     return found[0]
 

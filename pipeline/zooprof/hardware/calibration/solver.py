@@ -42,8 +42,16 @@ class Problem:
     spread: Floats
     """How far each multiplier's logarithm may be expected to lie from 0."""
 
+    def __post_init__(self) -> None:
+        # Most pairs of cell and rate cost nothing, and need no column.
+        self._row, self._rate = np.nonzero(self.costs.cycles)
+        pairs = self.costs.cell[self._row] * len(RATES) + self._rate
+        used, self._column = np.unique(pairs, return_inverse=True)
+        self._design = self.applies.reshape(len(self.spread), -1)[:, used].T.astype(float)
+
     def predict(self, logs: Floats) -> Floats:
-        return np.bincount(self.costs.timing, self._scaled(logs).sum(axis=1), len(self.measured))
+        by_row = self._scaled(logs).sum(axis=1)
+        return np.bincount(self.costs.timing, by_row, len(self.measured)).astype(float)
 
     def solve(self, included: Bools) -> Floats:
         """The logarithms of the likeliest multipliers, given the included timings alone."""
@@ -66,13 +74,6 @@ class Problem:
         for left_out in (fold == number for number in np.unique(fold)):
             predicted[left_out] = self.predict(self.solve(~left_out))[left_out]
         return predicted
-
-    def __post_init__(self) -> None:
-        # Most pairs of cell and rate cost nothing, and need no column.
-        self._row, self._rate = np.nonzero(self.costs.cycles)
-        pairs = self.costs.cell[self._row] * len(RATES) + self._rate
-        used, self._column = np.unique(pairs, return_inverse=True)
-        self._design = self.applies.reshape(len(self.spread), -1)[:, used].T.astype(float)
 
     def _scaled(self, logs: Floats) -> Floats:
         cycles = self.costs.cycles.copy()

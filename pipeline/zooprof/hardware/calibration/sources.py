@@ -51,9 +51,7 @@ def from_this_machine(
 ) -> Calibration:
     models = [model for model, graph in library.readable() if not why_not_costed(graph, base)]
     if len(models) < len(library.paths):
-        warn(
-            f"{len(library.paths) - len(models)} models are left out: unreadable, or without cycles on {base.name}"
-        )
+        warn(f"{len(library.paths) - len(models)} models are unreadable or get no cycles on {base.name}")
     timings = measure(library, models, stopwatch, rounds, warn)
     if len(timings) < 2:
         raise UsageError(

@@ -110,7 +110,7 @@ def _durations(
             if stated != unit:
                 raise UsageError(f"{where}: mixed units: {cell!r} stands in the column {sheet.header[at]}")
             cells[where] = cell[: suffix.start()].strip()
-    # Semicolons come from places that write 1.234 for a thousand. Elsewhere, cycles are whole and times are not.
+    # Semicolons come from places that write 1.234 for a thousand. Elsewhere only times have fractions.
     usual = "" if sheet.delimiter == ";" else "," if unit == "cycles" else "."
     return {where: Duration(value, unit) for where, value in read_numbers(cells, decimal, usual).items()}
 
