@@ -10,6 +10,8 @@ from zooprof.counting.shapes.node import Fact, Shape
 from zooprof.counting.shapes.stored import FREE, Stored, fits
 from zooprof.graph import Graph, within_limits
 
+_MAX_QUOTED_NAME = 200
+
 
 class Inputs:
     """The inputs of every entry point of a batch."""
@@ -42,7 +44,9 @@ class Inputs:
     def with_assumed_batch(self) -> Ints:
         """The inputs whose only free dimension is the first, and whose shape the user did not give."""
         tensors, stored = self._graph.tensors, self._stored
-        rows = self.rows[stored.is_free[self.rows] & ~np.isin(self.rows, list(self.given))]
+        is_open = stored.is_free.copy()
+        is_open[list(self.given)] = False
+        rows = self.rows[is_open[self.rows]]
         is_plain = ~stored.is_negative[rows] & (tensors.shape_signature.counts[rows] == tensors.rank[rows])
         is_batch = (stored.marked_free[rows] == 1) & (tensors.shape_signature.item(rows, 0, missing=0) < 0)
         is_batch[~is_plain] = [FREE not in stored.pattern(row)[1:] for row in rows[~is_plain].tolist()]
@@ -60,7 +64,7 @@ class Inputs:
     def fact(self, row: int) -> Fact:
         if row in self.given:
             return Fact(self.given[row])
-        pattern, name = self._stored.pattern(row), self._graph.tensors.name.text(row)
+        pattern, name = self._stored.pattern(row), self._graph.tensors.name.text(row)[:_MAX_QUOTED_NAME]
         if self._is_unranked(row):
             return Fact(None, why=f"input {name} has no stored shape: give it with --input-shape {name}=...")
         if FREE in pattern[1:]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from numpy.typing import NDArray
 
 from zooprof.graph import Graph
+from zooprof.limits import MAX_RANK
 
 Shape = tuple[int, ...]
 
@@ -49,7 +50,7 @@ def require(condition: object, message: str) -> None:
 
 
 def show(shape: Sequence[int]) -> str:
-    return f"[{', '.join(map(str, shape))}]"
+    return f"[{', '.join(map(str, shape[:MAX_RANK]))}{', ...' * (len(shape) > MAX_RANK)}]"
 
 
 def normal_axis(axis: int, rank: int) -> int:

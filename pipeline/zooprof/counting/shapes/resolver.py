@@ -22,6 +22,7 @@ from zooprof.graph import Graph
 from zooprof.views import group_by_name
 
 TOO_MUCH_WORK = "the model's calls and loops are too many to follow its shapes"
+_ASSUMED_BATCH_HINT = " (a free first dimension was taken as 1: --input-shape can set it)"
 
 
 def resolve_shapes(graph: Graph, input_shapes: Sequence[InputShapes] | None = None) -> Resolution:
@@ -43,7 +44,9 @@ def resolve_shapes(graph: Graph, input_shapes: Sequence[InputShapes] | None = No
     for model in np.flatnonzero(doubted).tolist():
         findings = propagate(graph, stored, inputs, model)
         facts |= findings.facts
-        contradictions += findings.contradictions.items()
+        hint = _ASSUMED_BATCH_HINT if resolution.batch_assumed[model] else ""
+        for row, found in findings.contradictions.items():
+            contradictions.append((row, found._replace(message=found.message + hint)))
         resolution.trips |= {row: trips for row, trips in findings.trips.items() if trips is not None}
         resolution.taken |= {row: taken for row, taken in findings.taken.items() if taken is not None}
         for row, reason in findings.unfollowed.items():

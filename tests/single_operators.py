@@ -1,0 +1,54 @@
+"""One-operator models whose output shapes are left for propagation to find."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from devkit.builder import ModelBuilder
+
+
+class Const(NamedTuple):
+    values: object
+    dtype: str = "int32"
+
+
+class Input(NamedTuple):
+    shape: tuple
+    dtype: str = "float32"
+    variable: bool = False
+
+
+def weights(*shape, dtype="float32"):
+    return Const(np.ones(shape), dtype)
+
+
+class Case(NamedTuple):
+    """An operand is a `Const`, an `Input`, None, a tuple (a float input's shape) or a list (int32 values)."""
+
+    name: str
+    operands: list
+    options: dict | None = None
+    outputs: tuple = ("float32",)
+
+    def build(self, stored=None):
+        model = ModelBuilder(circle=self.name.startswith("BCQ"))
+        graph = model.main
+        operands = [_operand(graph, operand) for operand in self.operands]
+        outputs = [
+            graph.tensor(stored[i] if stored else (), dtype, has_rank=bool(stored))
+            for i, dtype in enumerate(self.outputs)
+        ]
+        graph.op(self.name, operands, outputs, **(self.options or {}))
+        return model.build()
+
+
+def _operand(graph, operand):
+    if operand is None:
+        return -1
+    if isinstance(operand, Const):
+        return graph.constant(*operand)
+    if isinstance(operand, Input):
+        if operand.variable:
+            return graph.tensor(operand.shape, operand.dtype, variable=True)
+        return graph.input(operand.shape, operand.dtype)
+    return graph.input(operand) if isinstance(operand, tuple) else graph.constant(operand, "int32")
