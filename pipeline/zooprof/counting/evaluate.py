@@ -1,0 +1,104 @@
+"""Applying a rule set to every operator of a batch."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from zooprof.columns import Bools, Ints, Labels, Ragged, sum_runs
+from zooprof.counting.lookup import find_rule
+from zooprof.counting.overflow import RoughOperator, wrapped, wrapped_sums
+from zooprof.counting.registry import Counts, Rule
+from zooprof.errors import UsageError
+from zooprof.graph import Graph
+from zooprof.views import Operator
+
+UNKNOWN_SHAPE = "a shape is not known: give free input dimensions with --input-shape"
+SENSELESS = "its shapes or options give a negative count"
+
+
+@dataclass
+class Arithmetic:
+    """A row per operator. Where `reason` is set, the counts mean nothing."""
+
+    counts: Ints
+    """A matrix whose rows are `Counts.columns`."""
+    reason: Labels
+    too_large: Bools
+    dtype: Ints
+    """The type that the operator works in, or -1."""
+
+
+def apply_rules(graph: Graph, groups: dict[str, Operator], rules: str, shape_reason: Labels) -> Arithmetic:
+    size = len(graph.operators)
+    result = Arithmetic(
+        np.zeros((len(Counts().columns), size), np.int64),
+        Labels(size),
+        np.zeros(size, bool),
+        np.full(size, -1),
+    )
+    found = {name: find_rule(rules, name) for name in groups}
+    for name, rule in found.items():
+        op = groups[name]
+        result.dtype[op.rows] = _working_dtype(op, rule)
+        if isinstance(rule, str):
+            result.reason.set(op.rows, rule)
+    result.reason.fill_from(shape_reason)
+    if not graph.tensors.shape_known[:-1].all():
+        for operands in (graph.operators.inputs, graph.operators.outputs):
+            shapeless = (operands.values >= 0) & ~graph.tensors.shape_known[operands.values]
+            result.reason.set_if_null(operands.owner[shapeless], UNKNOWN_SHAPE)
+    for name, rule in found.items():
+        if isinstance(rule, Rule):
+            _apply(rule, groups[name], result)
+    return result
+
+
+def _working_dtype(op: Operator, rule: Rule | str) -> Ints:
+    inputs = rule.inputs if isinstance(rule, Rule) else (0,)
+    data = op.input_at(inputs[0]) if inputs else op.output
+    return np.where(data.present, data.dtype, -1)
+
+
+def _apply(rule: Rule, op: Operator, result: Arithmetic) -> None:
+    reason = result.reason
+    for position in rule.inputs:
+        reason.set_if_null(op.rows[~op.input_at(position).present], f"its input {position} is missing")
+    for position in rule.outputs:
+        reason.set_if_null(op.rows[~op.output_at(position).present], f"its output {position} is missing")
+    op = op.where(reason.codes[op.rows] < 0)
+    if not len(op):
+        return
+    with np.errstate(all="ignore"):
+        exact, unknown = _evaluate(rule, op, np.int64)
+        rough, _ = _evaluate(rule, RoughOperator(op), np.float64)
+        too_large = wrapped(exact, rough).any(axis=0) | wrapped(exact[:3].sum(axis=0), rough[:3].sum(axis=0))
+    for text, rows in unknown.items():
+        reason.set_if_null(rows, text)
+    reason.set_if_null(op.rows[~(rough >= 0).all(axis=0)], SENSELESS)
+    result.counts[:, op.rows] = exact
+    result.too_large[op.rows] = too_large & (reason.codes[op.rows] < 0)
+
+
+def _evaluate(rule: Rule, op: Operator, dtype: type) -> tuple[np.ndarray, dict[str, Ints]]:
+    """The rule's columns as a matrix, and the operator rows that it calls unknown."""
+    try:
+        counts = rule.function(op)
+        if rule.fuses:
+            counts += Counts(nonlinear=op.output.size * (op.options.fused_activation_function != 0))
+        matrix = np.empty((len(counts.columns), len(op)), dtype)
+        for row, column in zip(matrix, counts.columns, strict=True):
+            row[:] = column
+        return matrix, {text: op.rows[where] for text, where in counts.unknown.items()}
+    except Exception as error:
+        if rule.plugin is None:
+            raise
+        raise UsageError(f"plug-in {rule.plugin}: its rule for {op.name} failed: {error!r}") from error
+
+
+def bytes_moved(graph: Graph, operands: Ragged) -> tuple[Ints, Bools]:
+    """Per operator: the bytes of these operands, or -1, and whether they pass int64."""
+    sizes = graph.tensors.bytes[operands.values]
+    total = sum_runs(sizes, operands.offsets)
+    too_large = wrapped_sums(total, sizes, operands.owner)
+    total[operands.owner[sizes < 0]] = -1
+    return total, too_large

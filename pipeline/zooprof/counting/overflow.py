@@ -1,0 +1,72 @@
+"""Finding the numbers that int64 cannot hold.
+
+Integer arithmetic wraps in silence and float arithmetic only rounds, so where the two disagree, it wrapped.
+"""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from zooprof.columns import Bools, Floats, Ints
+from zooprof.views import Operator, Options, Tensor
+
+INT64_MAX = 2**63 - 1
+_ROUNDING = 1e-6
+
+
+def wrapped(exact: NDArray | int, rough: NDArray | float) -> Bools:
+    return np.abs(exact - rough) > np.abs(rough) * _ROUNDING + 1
+
+
+def wrapped_sums(sums: Ints, values: Ints, owner: Ints) -> Bools:
+    """Which sums, each of the values that it owns, passed int64."""
+    if int(values.max(initial=0)) * len(values) <= INT64_MAX:
+        return np.zeros(len(sums), bool)
+    return wrapped(sums, np.bincount(owner, values, len(sums)))
+
+
+class _RoughTensor(Tensor):
+    def __init__(self, exact: Tensor) -> None:
+        super().__init__(exact.graph, exact.rows)
+        self._exact = exact
+
+    @cached_property
+    def size(self) -> Any:
+        return self._exact.size.astype(np.float64)
+
+    @cached_property
+    def dims(self) -> Any:
+        return self._exact.dims.astype(np.float64)
+
+    def dim(self, axis: int | Ints) -> Any:
+        return self._exact.dim(axis if isinstance(axis, int) else axis.astype(np.int64)).astype(np.float64)
+
+    def element(self, position: int | Ints, missing: int = -1) -> Any:
+        return self._exact.element(np.asarray(position, np.int64), missing).astype(np.float64)
+
+
+class _RoughOptions(Options):
+    def __init__(self, exact: Options) -> None:
+        self._exact = exact
+
+    def __getattr__(self, name: str) -> Floats:
+        return getattr(self._exact, name).astype(np.float64)
+
+
+class RoughOperator(Operator):
+    """The same operators, with sizes, dimensions and options as floats."""
+
+    def __init__(self, exact: Operator) -> None:
+        super().__init__(exact.graph, exact.name, exact.rows)
+        self._exact, self.options = exact, _RoughOptions(exact.options)
+
+    def input_at(self, position: int) -> Tensor:
+        return _RoughTensor(self._exact.input_at(position))
+
+    def output_at(self, position: int) -> Tensor:
+        return _RoughTensor(self._exact.output_at(position))
+
+    def where(self, mask: Bools) -> Operator:
+        return RoughOperator(self._exact.where(mask))

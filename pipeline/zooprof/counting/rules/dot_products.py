@@ -1,0 +1,61 @@
+"""Convolutions and matrix products"""
+
+import numpy as np
+
+from zooprof.counting.registry import Column, Counts, rule
+from zooprof.counting.rules.terms import dot_products, per
+from zooprof.views import Operator
+
+
+@rule("CONV_2D", inputs=(0, 1))
+def convolution(op: Operator) -> Counts:
+    """dot(N, kh·kw·Cin). Cin is the filter's, so groups count right; dilation changes nothing."""
+    kernel = op.input_at(1)
+    terms = kernel.dim(1) * kernel.dim(2) * kernel.dim(3)
+    counts = dot_products(op.output.size, terms, op.input_at(2).present)
+    return counts.unless(kernel.rank != 4, "its filter is not of rank 4")
+
+
+@rule("DEPTHWISE_CONV_2D", inputs=(0, 1))
+def depthwise_convolution(op: Operator) -> Counts:
+    """dot(N, kh·kw)."""
+    kernel = op.input_at(1)
+    counts = dot_products(op.output.size, kernel.dim(1) * kernel.dim(2), op.input_at(2).present)
+    return counts.unless(kernel.rank != 4, "its filter is not of rank 4")
+
+
+@rule("CONV_3D", inputs=(0, 1))
+def convolution_3d(op: Operator) -> Counts:
+    """dot(N, kd·kh·kw·Cin)."""
+    kernel = op.input_at(1)
+    counts = dot_products(op.output.size, per(kernel.size, kernel.dim(4)), op.input_at(2).present)
+    return counts.unless(kernel.rank != 5, "its filter is not of rank 5")
+
+
+def scattered_products(outputs: Column, products: Column, bias: Column) -> Counts:
+    """The first product to reach an output needs no addition."""
+    return Counts(adds=np.maximum(products - outputs, 0) + outputs * bias, muls=products, macs=products)
+
+
+@rule("TRANSPOSE_CONV", inputs=(2, 1), formula="P = I·kh·kw·Cout muls and MACs; P − N adds, +N with a bias.")
+@rule("CONV_3D_TRANSPOSE", inputs=(2, 1), formula="As TRANSPOSE_CONV, with P = I·kd·kh·kw·Cout.")
+def transposed_convolution(op: Operator) -> Counts:
+    kernel, rank = op.input_at(1), 4 if op.name == "TRANSPOSE_CONV" else 5
+    products = op.input_at(2).size * per(kernel.size, kernel.dim(-1))
+    counts = scattered_products(op.output.size, products, op.input_at(3).present)
+    return counts.unless(kernel.rank != rank, f"its filter is not of rank {rank}")
+
+
+@rule("FULLY_CONNECTED", inputs=(0, 1))
+def fully_connected(op: Operator) -> Counts:
+    """dot(N, the weights' last dimension), at any rank of the input."""
+    weights = op.input_at(1)
+    counts = dot_products(op.output.size, weights.dim(-1), op.input_at(2).present)
+    return counts.unless(weights.rank < 2, "its weights are not a matrix")
+
+
+@rule("BATCH_MATMUL", inputs=(0, 1))
+def batch_matmul(op: Operator) -> Counts:
+    """dot(N, the contracted dimension). N has the broadcast batch dimensions."""
+    terms = np.where(op.options.adj_x != 0, op.input.dim(-2), op.input.dim(-1))
+    return dot_products(op.output.size, terms).unless(op.input.rank < 2, "its input is not a matrix")

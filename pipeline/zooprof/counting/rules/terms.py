@@ -1,0 +1,46 @@
+"""Terms that the formulas of several families share."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from zooprof.counting.registry import Column, Counts
+from zooprof.views import Operator, Tensor
+
+
+def dot_products(outputs: Column, terms: Column, bias: Column = 0) -> Counts:
+    """K terms take K multiplications and K - 1 additions, and one more with a bias."""
+    products = outputs * terms
+    return Counts(adds=outputs * fold(terms + bias), muls=products, macs=products)
+
+
+def fold(terms: Column) -> NDArray:
+    """The steps that combine so many values into one."""
+    return np.maximum(terms - 1, 0)
+
+
+def per(total: Column, part: Column) -> NDArray:
+    """How many parts make the total. An empty part belongs to an empty total."""
+    return total // np.maximum(part, 1)
+
+
+def rows_of(tensor: Tensor) -> NDArray:
+    """The vectors along the last axis."""
+    return per(tensor.size, tensor.dim(-1))
+
+
+def ceil_log2(values: Column) -> NDArray:
+    return np.frexp(fold(values))[1].astype(np.int64)
+
+
+def softmaxes(rows: Column, length: Column) -> Counts:
+    return Counts(adds=rows * fold(length), muls=rows * length, nonlinear=rows * length)
+
+
+def option_vector(op: Operator, name: str, missing: int) -> NDArray:
+    """A matrix with a row per operator: an option that has a value per axis, then `missing`."""
+    vectors, width = op.graph.operators.option_vectors.get(name), op.graph.tensors.dims.shape[1]
+    matrix = np.full((len(op), width), missing, op.output.size.dtype)
+    if vectors is not None:
+        for axis in range(width):
+            matrix[:, axis] = vectors.item(op.rows, axis, missing)
+    return matrix
