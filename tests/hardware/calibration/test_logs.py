@@ -82,6 +82,13 @@ def test_repeated_inferences_count_by_their_median_amid_a_serial_monitors_noise(
     assert read_text(text) == {(0,): 12, (1,): 2, (2,): 3}
 
 
+def test_log_csv_that_went_through_a_spreadsheet(read_text):
+    text = 'Event;Tag;Ticks;\n0;RELU;7.0;x\n"1";"Mine";"1.2E+03"\n2; RELU;\xa03;'
+    assert read_text(text) == {(0,): 7, (1,): 1200, (2,): 3}
+    with pytest.raises(UsageError, match="no model in"):
+        read_text('0,RELU,"7,892"\n1,Mine,2\n2,RELU,3')
+
+
 def test_totals_by_tag_cover_all_operators_of_a_type(read_text):
     assert read_text('"Unique Tag","Total ticks"\nRELU, 30\nMine, 5\n"total number of ticks", 35') == {
         (0, 2): 30,
@@ -100,9 +107,10 @@ def test_benchmark_model_without_profiling_gives_the_whole_inference(read_text):
         ("RELU took 5 ticks", None, "give the length of a tick"),
         ("RELU took 5 ticks", "fast", "give the length of one tick"),
         ("RELU took 5 ticks", "0us", "give the length of one tick"),
-        ("RELU took 5 ticks", "1us", "no model in .* has the 1 logged operators"),
+        ("RELU took 5 ticks", "1us", "no model in .* has its 1 operators"),
         ("FULLY_CONNECTED took 5 ticks", "1us", "fits both a.tflite and b.tflite"),
         ("RELU took 0 ticks\nMine took 0 ticks\nRELU took 0 ticks", "1us", "timer is not running"),
+        ("Ticks,Tag,Event\n7,RELU,0\n8,Mine,1\n9,RELU,2", "1us", "in LogCsv's order"),
         ("hello", "1us", "no timings here"),
     ],
 )

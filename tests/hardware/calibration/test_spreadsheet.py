@@ -21,7 +21,7 @@ def read(library, text, decimal=None, warn=pytest.fail):
         "sep=;\nTimings, by board;\n\nnote;model;latency_ms\n"
         "x, y;a;1,5\n;C:\\zoo\\sub\\c.tflite;1.234,5\n;Total;1236",
         'model, latency_us\n a , "1,500.0"\nc,"1 234 500"\n',
-        "model,latency_ms\ra,1.5 ms\rmodel,latency_ms\rc,1.2345E+03",
+        "model,latency_ms\r,[ms]\ra,1.5 ms\rmodel,latency_ms\rc,1.2345E+03",
         'model,cycles\na,"1,500"\nc,1234500\n',
         "model;cycles\na;1.500\nc;1.234.500\n",
     ],

@@ -29,6 +29,8 @@ NOMINAL_CLOCK_MHZ = 1000.0
 _MOST_FOLDS = 20
 _NOISE_WITH_KERNELS, _NOISE_WITHOUT = 0.05, 0.12
 _LEAST_TIMED_SHARE = 0.02
+_ALL_OVERHEAD = 20_000
+"""Cycles below which a model's time may be all overhead, of which a plain base knows nothing."""
 _UNIT_SLIP = 200
 """No board is this much slower at one model than at another, next to the base."""
 
@@ -169,7 +171,7 @@ def _usable(
 
 def check_units(timings: Sequence[Timing], calibration: Calibration) -> None:
     """Catch a row that was typed in other units than the rest."""
-    before = {fit.model: fit.before for fit in calibration.models}
+    before = {fit.model: max(fit.before, _ALL_OVERHEAD) for fit in calibration.models}
     clock_mhz = calibration.profile.clock_mhz or NOMINAL_CLOCK_MHZ
     timings = [timing for timing in timings if timing.model in before]
     slowness = np.log([timing.duration.cycles(clock_mhz) / before[timing.model] for timing in timings])

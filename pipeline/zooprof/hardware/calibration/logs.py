@@ -17,10 +17,14 @@ from zooprof.hardware.calibration.timing import Duration, Timing
 from zooprof.tomlfile import read_text
 
 _NUMBER = r"(\d{1,18}(?:\.\d+)?(?:e[-+]?\d\d?)?)"
-_TAG = r"\b([A-Za-z]\w{0,99})"
-_TOOK = re.compile(rf"{_TAG} +took +(\d{{1,18}}) +ticks")
-_CSV_EVENT = re.compile(rf'\d"?[,;\t] *"?{_TAG}"?[,;\t] *"?(\d{{1,18}})[",;\t ]*$', re.MULTILINE)
-_TAG_TOTAL = re.compile(rf'{_TAG}"?[,;\t] *"?(\d{{1,18}})[",;\t ]*$', re.MULTILINE)
+_TAG = r"\b(?P<tag>[A-Za-z]\w{0,99})"
+_TICKS = r"(?P<ticks>\d{1,18}(?:\.0)?|\d(?:\.\d+)?[eE]\+?\d\d?)"
+_CELL = rf'(?P<quote>"?){_TICKS}(?P=quote) *'
+_TOOK = re.compile(rf"{_TAG} +took +{_TICKS} +ticks")
+_CSV_EVENT = re.compile(
+    rf'\d(?:\.0)?"?(?P<comma>[,;\t]) *"?{_TAG}"?(?P=comma) *{_CELL}(?:(?P=comma)|$)', re.M
+)
+_TAG_TOTAL = re.compile(rf'{_TAG}"?(?P<comma>[,;\t]) *{_CELL}(?P=comma)*$', re.M)
 _TERMINAL_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _BUILTIN = frozenset(BUILTIN_OPERATORS.values())
 
@@ -42,7 +46,7 @@ class Log:
 def read_log(
     path: Path, library: Library, tick: Duration | None, warn: Callable[[str], None]
 ) -> list[Timing]:
-    text = _TERMINAL_COLOUR.sub("", read_text(path))
+    text = _TERMINAL_COLOUR.sub("", read_text(path)).replace("\N{NO-BREAK SPACE}", " ")
     if "Run Order" in text or re.search(r"inference timings in us", text, re.IGNORECASE):
         logs = [log for run in text.split("STARTING!") if (log := _benchmark_model(run))]
     elif logs := _vela(text):
@@ -56,12 +60,14 @@ def read_log(
 
 def _micro_profiler(text: str, tick: Duration | None, path: Path) -> list[Log]:
     """From `Log()` or `LogCsv()`, or else from `LogTicksPerTagCsv()`."""
+    if re.search(r"Ticks\W+Tag\W+Event", text):
+        raise UsageError(f"{path}: its columns must stay in LogCsv's order: Event, Tag, Ticks")
     for pattern in (_TOOK, _CSV_EVENT, _TAG_TOTAL):
-        events = pattern.findall(text)
+        events = [(found["tag"], float(found["ticks"])) for found in pattern.finditer(text)]
         if any(tag in _BUILTIN for tag, _ in events):
             if tick is None:
                 raise UsageError(f"{path}: give the length of a tick, such as --tick 1us or --tick '1 cycle'")
-            return [Log([(tag, tick.times(int(ticks))) for tag, ticks in events], pattern is _TAG_TOTAL)]
+            return [Log([(tag, tick.times(ticks)) for tag, ticks in events], pattern is _TAG_TOTAL)]
     return []
 
 
@@ -134,9 +140,7 @@ def _only_match(log: Log, library: Library, where: str) -> str:
             matches.setdefault(tensors.dims[used].tobytes() + tensors.dtype[used].tobytes(), model)
     found = list(matches.values())
     if not found:
-        raise UsageError(
-            f"{where}: no model in {library.root} has the {len(_operator_tags(log))} logged operators"
-        )
+        raise UsageError(f"{where}: no model in {library.root} has its {len(_operator_tags(log))} operators")
     if len(found) > 1:
         raise UsageError(
             f"{where}: it fits both {found[0]} and {found[1]}; give its model's file as --models"
@@ -149,7 +153,7 @@ def _operator_tags(log: Log) -> list[str]:
 
 
 def _by_operator(log: Log, graph: Graph) -> Sequence[tuple[tuple[int, ...] | None, Duration]] | None:
-    """Times by operator position, if the log is of this graph: the median, where it has several inferences."""
+    """Times by operator position, if the log is of this graph: the median over its inferences."""
     names = [graph.operator_name(row) for row in range(graph.subgraphs.operator_offsets[1])]
     tags = [name.removeprefix("CUSTOM(").removesuffix(")") for name in names]
     known = _BUILTIN | set(tags)

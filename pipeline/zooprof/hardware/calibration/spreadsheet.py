@@ -37,7 +37,11 @@ def read_measurements(
             f"{path}: the header needs a column `cycles` or `latency_ms`, with its unit in its name"
         )
     model_at = next(at for at, heading in enumerate(sheet.header) if heading in _MODEL_HEADINGS)
-    rows = {where: row for where, row in sheet.rows.items() if not _FOOTERS.fullmatch(row[model_at])}
+    rows = {
+        where: row
+        for where, row in sheet.rows.items()
+        if not _FOOTERS.fullmatch(row[model_at]) and not _only_repeats_units(row, columns)
+    }
     filled = [_durations(sheet, rows, at, unit, decimal) for at, unit in columns.items()]
     timed = [where for where in rows if any(where in column for column in filled)]
     for where in rows:
@@ -98,6 +102,10 @@ def _lines(path: Path, text: str, delimiter: str) -> Iterator[tuple[str, list[st
 def _unit_of(heading: str) -> str | None:
     found = re.fullmatch(r"(?:cpu_|total_)?(cycles)|(?:latency|time|inference_time)_?(?:in_)?(\w+)", heading)
     return unit_named(found[1] or found[2]) if found else None
+
+
+def _only_repeats_units(row: list[str], columns: dict[int, str]) -> bool:
+    return all(unit_named(row[at].strip("()[]")) == unit for at, unit in columns.items())
 
 
 def _durations(
