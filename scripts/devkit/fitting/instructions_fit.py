@@ -16,6 +16,8 @@ from zooprof.hardware.kernels.paths import KERNEL_SETS, Path, paths_of
 FOLDS = 10
 _LEAST_NOISE = 0.005
 """The relative error expected of a layer whose terms are right."""
+_CALL_NOISE = 30
+"""Instructions by which a call's set-up varies, so that a tiny layer says little about a loop."""
 _DEGREES_OF_FREEDOM = 4
 _REWEIGHTINGS = 4
 # What a trip costs before any measurement: (mean, spread). A library routine's term is its instructions.
@@ -89,7 +91,7 @@ class Fitter:
         return predicted
 
     def per_model(self, per_layer: Floats) -> Floats:
-        return np.bincount(self.model, per_layer, len(self.measurements.networks))
+        return np.bincount(self.model, per_layer, len(self.measurements.networks)).astype(np.float64)
 
 
 def _design(name: str, paths: list[Path], measured: Floats) -> _Design:
@@ -133,5 +135,6 @@ def _solve(shares: Floats, architectures: Ints, mean: Floats, spread: Floats) ->
         errors = np.log(ratios)
         noise = max(_LEAST_NOISE, 1.5 * float(np.median(np.abs(errors))))
         variances = (_DEGREES_OF_FREEDOM * noise**2 + errors**2) / (_DEGREES_OF_FREEDOM + 1)
+        variances += (_CALL_NOISE * shares[:, 0]) ** 2
         widths = np.hypot(spread, costs - mean)
     return costs

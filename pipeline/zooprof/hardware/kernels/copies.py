@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from zooprof.columns import Floats, expand
+from zooprof.columns import Floats, Ints, expand
 from zooprof.hardware.kernels.libc import aligned_pairs, aligned_share, memcpy, memset
 from zooprof.hardware.kernels.paths import (
     KERNEL_SETS,
@@ -12,6 +12,7 @@ from zooprof.hardware.kernels.paths import (
     Terms,
     Type,
     dim,
+    floats,
     kernel,
     leading,
     per,
@@ -88,7 +89,7 @@ def concatenation(op: Operator, data: Type) -> Iterator[Path]:
     offset = (before - before[np.arange(len(owner)) - position]).astype(np.float64)
     line_bytes = per(size(op.output), lines) * data.width
     aligned = aligned_pairs(lines[owner], lengths, line_bytes[owner], offset)
-    terms = {"inputs": 1.0 * op.n_inputs, "input axes": op.n_inputs * rank(op.output)}
+    terms = {"inputs": floats(op.n_inputs), "input axes": op.n_inputs * rank(op.output)}
     terms |= {"lines": lines, "runs": lines * op.n_inputs}
     for kernel_set in KERNEL_SETS:
         copies = lines * np.bincount(owner, memcpy(kernel_set, lengths, aligned), len(op))
@@ -109,14 +110,18 @@ def strided_slice(op: Operator, data: Type) -> Iterator[Path]:
     terms = {**shape_copies(source), "blocks": per(planes, lengths[2]), "planes": planes, "rows": rows}
     is_contiguous = op.input_at(3).element(last, missing=1) == 1
     row_bytes, length = dim(source, -1) * data.width, lengths[0] * data.width
-    begin = op.input_at(1).element(last, missing=0) * (
-        1.0 - (op.options.begin_mask >> np.maximum(last, 0) & 1)
-    )
-    aligned = aligned_pairs(rows, length, row_bytes, begin * data.width + row_bytes * (begin < 0))
+    start = _begin(op, last) * data.width + _begin(op, last - 1) * row_bytes
+    aligned = aligned_pairs(rows, length, row_bytes, start)
     for path in copy_paths("strided slice", op, terms, rows, length, aligned):
         yield take(path, is_contiguous)
     path = Path(f"strided slice by element/{data.name}", op.rows, terms | {"elements": size(result)})
     yield take(path, ~is_contiguous)
+
+
+def _begin(op: Operator, axis: Ints) -> Floats:
+    is_masked = op.options.begin_mask >> np.maximum(axis, 0) & 1
+    begin = np.where(is_masked, 0, op.input_at(1).element(axis, missing=0))
+    return begin + dim(op.input, axis) * (begin < 0)
 
 
 @kernel("SPACE_TO_BATCH_ND", "BATCH_TO_SPACE_ND")
@@ -132,14 +137,15 @@ def broadcast_to(op: Operator, data: Type) -> Iterator[Path]:
     """Along each axis that grows, it copies what it has made of the axes after it."""
     source, result = op.input, op.output
     nothing, block = np.zeros(len(op)), np.full(len(op), 1.0 * data.width)
-    terms = dict.fromkeys(("runs", "recursions", "innermost growths", "outer growths"), nothing)
+    terms = {name: nothing.copy() for name in ("runs", "recursions", "innermost growths", "outer growths")}
     copies, has_grown = dict.fromkeys(KERNEL_SETS, nothing), np.zeros(len(op), bool)
     for axis in range(-1, -max(int(result.rank.max()), 1) - 1, -1):
         grows, entries = source.dim(axis) != result.dim(axis), leading(source, axis)
         runs = grows * entries * np.maximum(dim(result, axis) - has_grown, 0)
-        trips = runs, entries * has_grown * (result.rank >= -axis), entries * (grows & ~has_grown)
-        trips += (entries * (grows & has_grown),)
-        terms = {name: total + more for (name, total), more in zip(terms.items(), trips, strict=True)}
+        terms["runs"] += runs
+        terms["recursions"] += entries * has_grown * (result.rank >= -axis)
+        terms["innermost growths"] += entries * (grows & ~has_grown)
+        terms["outer growths"] += entries * (grows & has_grown)
         copies = {
             name: total + runs * memcpy(name, block, aligned_share(block)) for name, total in copies.items()
         }

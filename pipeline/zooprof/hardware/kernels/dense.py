@@ -85,7 +85,9 @@ def batch_matmul(op: Operator, data: Type) -> Iterator[Path]:
     for kernel_set in CMSIS if data.is_quantized else ():
         terms = shared | vector_product(kernel_set, vectors, channels, depth, data.width)
         if kernel_set == "mve" and data.name == "int8":
-            terms |= vector_loop("weight sums", matrices * channels * (left.zero_point != 0), depth, 16)
+            fives, singles = (matrices * count * (left.zero_point != 0) for count in split(channels, 5))
+            terms |= vector_loop("five weight sums", fives, depth, 16)
+            terms |= vector_loop("one weight sum", singles, depth, 16)
         path = Path(f"matmul {data.name}", op.rows, terms, (kernel_set,))
         yield take(path, right.zero_point == 0)
         yield take(path, right.zero_point != 0, "/weight offset")

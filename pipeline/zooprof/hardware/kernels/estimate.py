@@ -95,7 +95,7 @@ def _apply(path: Path, fits: Fits, result: Instructions) -> None:
     if fitted is None:
         return
     costs = fits[fitted].costs
-    total = np.full(len(path.rows), costs.get("call", 0.0))
+    total = np.full(len(path.rows), costs["call"], np.float64)
     for term, trips in path.terms.items():
         if term in costs:
             total += costs[term] * trips

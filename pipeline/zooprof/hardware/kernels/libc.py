@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from zooprof.columns import Floats, Ints
+from zooprof.columns import Floats
 from zooprof.hardware.kernels.paths import split
 
 
@@ -14,14 +14,11 @@ def aligned_share(step: Floats) -> Floats:
 
 def aligned_pairs(runs: Floats, packed_step: Floats, step: Floats, start: Floats) -> Floats:
     """The share of word-aligned copies between packed runs, and runs at a start and a step in bytes."""
-    packed_step, step, start, aligned = _odd_bytes(packed_step), _odd_bytes(step), _odd_bytes(start), 0.0
+    packed, other, offset = (split(length, 4)[1].astype(np.int64) for length in (packed_step, step, start))
+    aligned = np.zeros(len(runs))
     for run in range(4):
-        aligned = aligned + ((run * packed_step | run * step + start) & 3 == 0) * np.ceil((runs - run) / 4)
+        aligned += ((run * packed | run * other + offset) & 3 == 0) * np.ceil((runs - run) / 4)
     return aligned / np.maximum(runs, 1)
-
-
-def _odd_bytes(length: Floats) -> Ints:
-    return split(length, 4)[1].astype(np.int64)
 
 
 def memcpy(kernel_set: str, length: Floats, aligned: Floats | float = 1.0) -> Floats:

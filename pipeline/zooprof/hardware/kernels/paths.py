@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from zooprof.columns import Bools, Floats, Ints
 from zooprof.dtypes import DTYPE_NAMES, DType, dense_bytes
@@ -99,12 +100,16 @@ def _paths_by_type(kernel: Kernel, op: Operator) -> Iterator[Path]:
             yield path if is_usual else path._replace(name=f"{path.name}/{DTYPE_NAMES[weights_type]} weights")
 
 
+def floats(counts: NDArray) -> Floats:
+    return counts.astype(np.float64)
+
+
 def size(tensor: Tensor) -> Floats:
-    return tensor.size.astype(np.float64)
+    return floats(tensor.size)
 
 
 def rank(tensor: Tensor) -> Floats:
-    return tensor.rank.astype(np.float64)
+    return floats(tensor.rank)
 
 
 def shape_copies(tensor: Tensor) -> Terms:
@@ -114,7 +119,7 @@ def shape_copies(tensor: Tensor) -> Terms:
 
 
 def dim(tensor: Tensor, axis: int | Ints) -> Floats:
-    return tensor.dim(axis).astype(np.float64)
+    return floats(tensor.dim(axis))
 
 
 def leading(tensor: Tensor, axis: int | Ints) -> Floats:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from zooprof.columns import Floats
 from zooprof.hardware.kernels.libc import aligned_share, cmsis_copy, memcpy
 from zooprof.hardware.kernels.paths import (
     CMSIS,
@@ -17,6 +18,7 @@ from zooprof.hardware.kernels.paths import (
     kernel,
     leading,
     loop,
+    size,
     take,
     vector_loop,
 )
@@ -59,17 +61,14 @@ def max_pool(op: Operator, data: Type) -> Iterator[Path]:
     yield _reference(op, data, window)
     channels, later_taps = window.grid_channels, np.maximum(window.taps_inside - window.pixels, 0)
     pixel_bytes, outputs = channels * data.width, window.pixels * channels
-    # The chance that the nth tap is a new maximum is 1/n.
-    new_maxima = outputs * np.log(np.maximum(window.taps_inside / np.maximum(window.pixels, 1), 1))
     for kernel_set in CMSIS if data.is_quantized else ():
         copy = cmsis_copy if data.name == "int8" else memcpy
-        terms = window.positions() | {"rows": window.rows_inside}
+        terms = window.positions() | {"rows": window.rows_inside, "clamped": outputs}
         terms["memcpy"] = window.pixels * copy(kernel_set, pixel_bytes, aligned_share(pixel_bytes) ** 2)
         if kernel_set == "mve":
-            terms |= vector_loop("comparisons", later_taps, pixel_bytes, 16) | {"clamped": outputs}
+            terms |= vector_loop("comparisons", later_taps, pixel_bytes, 16)
         else:
             terms |= loop("comparisons", later_taps, channels, 4 // data.width)
-            terms |= {"clamped": outputs, "new maxima": new_maxima}
         yield Path(f"max pool {data.name}", op.rows, terms, (kernel_set,))
 
 
@@ -78,7 +77,19 @@ def resize_bilinear(op: Operator, data: Type) -> Iterator[Path]:
     pixels, is_centred = leading(op.output, 3), op.options.half_pixel_centers != 0
     terms = {"lines": leading(op.output, 2), "centred pixels": pixels * is_centred}
     terms |= loop("pixels", pixels, dim(op.output, 3))
+    if data.family == "float":
+        down, across = (_share_between_inputs(op, axis) for axis in (1, 2))
+        blends = {"blended down": down, "blended across": across, "blended both ways": down * across}
+        terms |= {name: size(op.output) * share for name, share in blends.items()}
     yield Path(f"bilinear {data.family}/{data.name}", op.rows, terms)
+
+
+def _share_between_inputs(op: Operator, axis: int) -> Floats:
+    """The other outputs fall right on an input, and soft float is quick with their zero weights."""
+    corners = op.options.align_corners != 0
+    inputs, outputs = op.input.dim(axis) - corners, np.maximum(op.output.dim(axis) - corners, 1)
+    share = 1 - np.gcd(inputs, outputs) / outputs
+    return np.where(op.options.half_pixel_centers != 0, inputs != outputs, share)
 
 
 @kernel("RESIZE_NEAREST_NEIGHBOR")

@@ -22,6 +22,7 @@ def matrix_product(kernel_set: str, calls: Floats, rows: Floats, channels: Float
     return {
         "products": calls,
         **loop("weight sums", calls * channel_pairs, depth),
+        "enters 2x2 tiles": calls * channel_pairs * (row_pairs > 0),
         **loop("2x2 tiles", calls * channel_pairs * row_pairs, depth, *widths),
         **loop("odd row", calls * channel_pairs * odd_row, depth, *widths),
         **loop("odd channel", calls * odd_channel * rows, depth),

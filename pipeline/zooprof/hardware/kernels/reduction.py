@@ -8,6 +8,7 @@ from zooprof.hardware.kernels.paths import (
     Path,
     Type,
     dim,
+    floats,
     kernel,
     leading,
     loop,
@@ -71,5 +72,5 @@ def scan(op: Operator, data: Type) -> Iterator[Path]:
 
 @kernel("ADD_N")
 def add_n(op: Operator, data: Type) -> Iterator[Path]:
-    terms = loop("elements", size(op.output), 1.0 * op.n_inputs) | {"inputs": 1.0 * op.n_inputs}
+    terms = loop("elements", size(op.output), floats(op.n_inputs)) | {"inputs": floats(op.n_inputs)}
     yield Path(f"add n {data.family}", op.rows, terms)

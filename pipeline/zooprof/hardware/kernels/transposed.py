@@ -51,15 +51,27 @@ def _reversed(kernel_set: str, window: Window) -> Terms:
     depth, channels = window.grid_channels, window.image_channels
     pixels, aligned = window.y.inputs * window.x.inputs, aligned_share(depth) ** 2
     patches, rows = window.batches * pixels, window.batches * window.y.inside * window.x.inputs
+    rows_outside = np.maximum(patches * window.y.kernel - rows, 0)
+    taps_outside = np.maximum(patches * window.area - window.taps_inside, 0)
+    # With a stride it clears the whole patch first; with none, each tap in the padding.
+    is_strided = (window.x.stride > 1) | (window.y.stride > 1)
+    fills = np.where(
+        is_strided,
+        patches * cmsis_fill(kernel_set, window.area * depth),
+        taps_outside * cmsis_fill(kernel_set, depth),
+    )
     return patch_products(kernel_set, window.batches, pixels, channels, window.area * depth) | {
         "patches": patches,
         "patches: rows": rows,
-        "patches: rows outside": np.maximum(patches * window.y.kernel - rows, 0),
+        "patches: rows outside": rows_outside,
         "patches: taps": window.taps_inside,
+        "patches: taps above or below": rows_outside * window.x.kernel * ~is_strided,
         "patches: taps beside": np.maximum(rows * window.x.kernel - window.taps_inside, 0),
-        "memcpy": (window.taps_inside + channels * window.area) * cmsis_copy(kernel_set, depth, aligned),
-        "memset": patches * cmsis_fill(kernel_set, window.area * depth),
+        "strided rows": rows * is_strided,
+        "strided taps": rows * window.x.kernel * is_strided,
         "reversed taps": channels * window.area,
+        "memcpy": (window.taps_inside + channels * window.area) * cmsis_copy(kernel_set, depth, aligned),
+        "memset": fills,
     }
 
 
@@ -83,6 +95,8 @@ def _scattered(kernel_set: str, window: Window) -> Terms:
         window.batches * buffer_pixels * (np.maximum(y.kernel, y.stride) + y.outputs * y.stride - y.padding)
     )
     return terms | {
+        "lines": window.lines,
+        "buffer resets": np.maximum(resets, 0),
         "channel runs": window.lines * channels * runs,
         "filter rows": filter_rows * runs,
         "output pixels": output_pixels,

@@ -26,7 +26,7 @@ def unary(op: Operator, data: Type) -> Iterator[Path]:
     source, elements = op.input, size(op.output)
     terms = {**shape_copies(source), "elements": elements}
     if data.name == "int8" and op.name in ("LOGISTIC", "TANH"):
-        radius = _radius(15, source.scale) - 0.5
+        radius = np.maximum(_radius(15, source.scale) - 0.5, 0)
         terms["unsaturated"] = elements * (_share_below(source, radius) - _share_below(source, -radius))
     elif data.name == "int8" and op.name == "LEAKY_RELU":
         terms["negative"] = elements * _share_below(source, 0.0)
@@ -77,9 +77,9 @@ def normalisation(op: Operator, data: Type) -> Iterator[Path]:
         # The exponential of a row's maximum is that of zero, which is quick.
         others = np.maximum(elements - rows, 0)
         if data.name == "int8":
-            beta = op.options.beta if op.name == "SOFTMAX" else 1.0
-            spread = 256 * (length + 1) / (length + 2)
-            others *= np.minimum((_radius(31, np.nan_to_num(op.input.scale) * beta) + 1) / spread, 1)
+            beta = np.clip(op.options.beta, 1e-6, 1e6) if op.name == "SOFTMAX" else 1.0
+            steps_below_maximum = 256 * (length + 1) / (length + 2)
+            others *= np.minimum((_radius(31, op.input.scale * beta) + 1) / steps_below_maximum, 1)
         terms["exponentials"] = others
     path = Path(f"rows {data.family}/{op.name}/{data.name}", op.rows, terms)
     widens = (op.output.dtype == DType.INT16) & (data.name == "int8")

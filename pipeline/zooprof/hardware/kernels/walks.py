@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from zooprof.columns import Ints
+from zooprof.columns import Floats, Ints
 from zooprof.hardware.kernels.libc import aligned_pairs, aligned_share, cmsis_copy, cmsis_fill
 from zooprof.hardware.kernels.paths import (
     CMSIS,
@@ -17,6 +17,7 @@ from zooprof.hardware.kernels.paths import (
     Terms,
     Type,
     dim,
+    floats,
     kernel,
     leading,
     loop,
@@ -33,7 +34,7 @@ _LEVELS = ((3, "blocks"), (2, "planes"), (1, "rows"))
 
 
 def _interleave(op: Operator, data: Type, whole: Tensor, axis: Ints, parts: Ints) -> Path:
-    terms = {**shape_copies(whole), "parts": 1.0 * parts, "runs": leading(whole, axis) * parts}
+    terms = {**shape_copies(whole), "parts": floats(parts), "runs": leading(whole, axis) * parts}
     terms |= {"lines": leading(whole, axis), "elements": size(whole)}
     return Path(f"interleave/{op.name}/{data.name}", op.rows, terms)
 
@@ -97,8 +98,9 @@ def _cmsis_pad(op: Operator) -> Iterator[Path]:
     channels, line = dim(result, -1), dim(result, -1) * dim(result, -2)
     images, lines, pads_channels = leading(source, -3), leading(source, -2), result.dim(-1) != source.dim(-1)
     pixels = leading(source, -1) * pads_channels
-    start, fills = np.zeros(len(op)), []
-    for back, calls, step in ((1, pixels, 1.0), (2, lines, channels), (3, images, line)):
+    start = np.zeros(len(op))
+    fills: list[tuple[Floats, Floats]] = []
+    for back, calls, step in ((1, pixels, np.ones(len(op))), (2, lines, channels), (3, images, line)):
         added = np.maximum(dim(result, -back) - dim(source, -back), 0)
         before = np.clip(op.input_at(1).element(2 * (source.rank - back), missing=0), 0, added)
         fills += [(calls, before * step), (calls, (added - before) * step)]
