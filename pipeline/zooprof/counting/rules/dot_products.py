@@ -3,7 +3,8 @@
 import numpy as np
 
 from zooprof.counting.registry import Column, Counts, rule
-from zooprof.counting.rules.terms import dot_products, per
+from zooprof.counting.rules.terms import dot_products, option_vector, per, rows_of, softmaxes
+from zooprof.limits import MAX_RANK
 from zooprof.views import Operator
 
 
@@ -59,3 +60,45 @@ def batch_matmul(op: Operator) -> Counts:
     """dot(N, the contracted dimension). N has the broadcast batch dimensions."""
     terms = np.where(op.options.adj_x != 0, op.input.dim(-2), op.input.dim(-1))
     return dot_products(op.output.size, terms).unless(op.input.rank < 2, "its input is not a matrix")
+
+
+@rule("BCQ_FULLY_CONNECTED")
+def binary_coded_fully_connected(op: Operator) -> Counts:
+    """As the dense layer that it encodes: dot(N, weights_hidden_size)."""
+    return dot_products(op.output.size, op.options.weights_hidden_size, op.input_at(3).present)
+
+
+@rule("STABLEHLO_CONVOLUTION", inputs=(0, 1))
+def general_convolution(op: Operator) -> Counts:
+    """dot(N, the kernel's elements per output feature)."""
+    kernel = op.input_at(1)
+    return dot_products(
+        op.output.size, per(kernel.size, kernel.dim(op.options.kernel_output_feature_dimension))
+    )
+
+
+@rule("STABLEHLO_DOT_GENERAL", inputs=(0, 1))
+def general_dot(op: Operator) -> Counts:
+    """dot(N, the product of the contracted dimensions)."""
+    axes = option_vector(op, "lhs_contracting_dimensions", missing=MAX_RANK)
+    return dot_products(op.output.size, np.prod([op.input.dim(axis) for axis in axes.T], axis=0))
+
+
+@rule("ROPE")
+def rotary_embedding(op: Operator) -> Counts:
+    """x·cos ± x'·sin, from tables: N adds, 2N muls."""
+    return Counts(adds=1, muls=2) * op.output.size
+
+
+@rule("ATTENTION", inputs=(0, 1, 2, 3, 4, 5, 8))
+def attention(op: Operator) -> Counts:
+    """Per token: four projections and ROPE of query and key; per head of size d, over the whole cache of L:
+    dot(L, d), a scale and a mask per score, a softmax, dot(d, L)."""
+    queries, keys, head = op.input_at(1).dim(0), op.input_at(2).dim(0), op.input_at(5).dim(-1)
+    cache = per(op.input_at(8).size, op.input.dim(0) * keys)
+    per_head = dot_products(cache, head) + softmaxes(1, cache) + dot_products(head, cache)
+    per_head += Counts(adds=op.input_at(7).present, muls=1) * cache
+    token = per_head * per(queries, head) + Counts(adds=1, muls=2) * (queries + keys)
+    for weights in map(op.input_at, (1, 2, 3, 4)):
+        token += dot_products(weights.dim(0), weights.dim(1))
+    return token * rows_of(op.input)

@@ -1,6 +1,9 @@
 """Pooling and resizing"""
 
+import numpy as np
+
 from zooprof.counting.registry import Counts, rule
+from zooprof.limits import MAX_RANK
 from zooprof.views import Operator
 
 EMPTY_WINDOW = "its window is empty"
@@ -36,3 +39,12 @@ def l2_pool(op: Operator) -> Counts:
 def resize_bilinear(op: Operator) -> Counts:
     """A weighted sum of four neighbours: 3N adds, 4N muls."""
     return Counts(adds=3, muls=4) * op.output.size
+
+
+@rule("REDUCE_WINDOW", inputs=(0, 2))
+def reduce_window(op: Operator) -> Counts:
+    """Window k: Nk adds, or Nk muls for a product."""
+    shape, is_product = op.input_at(2), op.options.reduce_function == 2
+    sides = np.array([np.where(axis < shape.size, shape.element(axis), 1) for axis in range(MAX_RANK)])
+    counts = Counts(adds=~is_product, muls=is_product) * (op.output.size * sides.prod(axis=0))
+    return counts.unless((sides < 0).any(axis=0), "its window is not a constant")
