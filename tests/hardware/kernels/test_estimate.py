@@ -33,6 +33,15 @@ def test_a_case_without_measurements_takes_its_nearest_kin():
         assert (result.count.item(), result.measured.item()) == expected
 
 
+def test_a_kernel_that_only_the_reference_set_measured_is_borrowed():
+    fits = {kernel_set: {} for kernel_set in KERNEL_SETS} | {"ref": {"a": Fit(3, {"call": 10})}}
+    results = evaluate(counted_layer("RELU"), [Path("a", np.array([0]), {})], fits)
+    assert [(results[name].count.item(), results[name].measured.item()) for name in ("dsp", "ref")] == [
+        (10, False),
+        (10, True),
+    ]
+
+
 def test_an_operator_with_no_kernel_is_derived_from_its_counts_and_bytes():
     fits = {"derived float": Fit(9, {"call": 7, "nonlinear": 3, "bytes written": 0.5})}
     result = evaluate(counted_layer("RELU"), [], dict.fromkeys(KERNEL_SETS, fits))["ref"]

@@ -73,7 +73,10 @@ def evaluate(counted: Counted, paths: Iterable[Path], fits: dict[str, Fits]) -> 
     }
     for path in paths:
         for kernel_set in path.kernel_sets:
-            _apply(path, fits[kernel_set], results[kernel_set])
+            if not _apply(path, fits[kernel_set], results[kernel_set]):
+                # A type that CMSIS-NN lacks, such as uint8, would run the reference kernel.
+                _apply(path, fits["ref"], results[kernel_set])
+                results[kernel_set].measured[path.rows] = False
     for kernel_set, result in results.items():
         remaining = np.flatnonzero(np.isnan(result.count) & known)
         for path in derived_paths(counted, remaining) if len(remaining) else ():
@@ -90,10 +93,11 @@ def lineage(name: str) -> list[str]:
     return ["/".join(parts[:length]) for length in range(len(parts), 0, -1)]
 
 
-def _apply(path: Path, fits: Fits, result: Instructions) -> None:
+def _apply(path: Path, fits: Fits, result: Instructions) -> bool:
+    """Whether the path, or any kin of it, has a fit."""
     fitted = next((name for name in lineage(path.name) if name in fits), None)
     if fitted is None:
-        return
+        return False
     costs = fits[fitted].costs
     total = np.full(len(path.rows), costs["call"], np.float64)
     for term, trips in path.terms.items():
@@ -101,6 +105,7 @@ def _apply(path: Path, fits: Fits, result: Instructions) -> None:
             total += costs[term] * trips
     result.count[path.rows] = total
     result.measured[path.rows] = fitted == path.name and fits[fitted].layers > 0
+    return True
 
 
 def derived_paths(counted: Counted, rows: Ints) -> Iterator[Path]:

@@ -43,13 +43,9 @@ def average_pool(op: Operator, data: Type) -> Iterator[Path]:
         return
     name, channels, positions = f"average pool {data.name}", window.grid_channels, window.positions()
     sums = {"outputs": window.pixels * channels, "sums": window.taps_inside * channels}
-    yield Path(
-        name, op.rows, {"lines": window.lines} | window.clipped("pixels", np.ones(len(op))) | sums, DSP
-    )
-    vectors = np.ceil(channels * data.width / 16)
-    yield Path(
-        name, op.rows, positions | window.clipped("vectors", vectors) | {"outputs": sums["outputs"]}, MVE
-    )
+    yield Path(name, op.rows, positions | window.clipped("pixels", np.ones(len(op))) | sums, DSP)
+    vectors = window.clipped("vectors", np.ceil(channels * data.width / 16))
+    yield Path(name, op.rows, positions | vectors | {"outputs": sums["outputs"]}, MVE)
     walk = window.tested if data.name == "int8" else window.clipped
     yield Path(name, op.rows, positions | walk("outputs", channels), V6M)
 

@@ -17,6 +17,7 @@ from zooprof.hardware.kernels.paths import (
     size,
     take,
 )
+from zooprof.limits import MAX_RANK
 from zooprof.views import Operator
 
 _KIN = {"MEAN": "summing", "SUM": "summing", "REDUCE_MAX": "any", "REDUCE_MIN": "any", "REDUCE_ALL": "any"}
@@ -28,10 +29,10 @@ def reduction(op: Operator, data: Type) -> Iterator[Path]:
     elements, outputs, rank = size(source), size(op.output), source.rank
     # Each axis of the input is looked for in the list of reduced axes, up to the first match.
     searched, reduced = np.zeros(len(op)), np.zeros(len(op))
-    seen = np.zeros((len(op), source.dims.shape[1] + 1), bool)
-    for position in range(min(int(axes.size.max()), source.dims.shape[1])):
+    seen = np.zeros((len(op), MAX_RANK + 1), bool)
+    for position in range(min(int(axes.size.max()), MAX_RANK)):
         axis = axes.element(position, missing=position)
-        axis = np.clip(axis + rank * (axis < 0), 0, source.dims.shape[1])
+        axis = np.clip(axis + rank * (axis < 0), 0, MAX_RANK)
         is_new = (position < axes.size) & ~seen[np.arange(len(op)), axis]
         seen[np.arange(len(op)), axis] |= is_new
         reduced += is_new
