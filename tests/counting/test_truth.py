@@ -1,8 +1,10 @@
 import csv
 import gzip
 
+import numpy as np
 import pytest
 
+from litert_oracle import observe_zoo
 from zooprof.counting import count
 from zooprof.formats.model import graph_of
 
@@ -35,7 +37,7 @@ def test_every_expected_case(shared):
     ],
 )
 def test_mlperf_tiny(shared, name, macs):
-    path = min((shared / "zoo").rglob(f"{name}*.tflite"))
+    path = shared / f"zoo/mlperf-tiny/{name}.tflite"
     assert count(graph_of([path.read_bytes()])).models.macs[0] == macs
 
 
@@ -48,3 +50,19 @@ def test_macs_of_the_shapes_that_litert_ran(shared):
     macs, first = count(graph).operators.macs, dict(zip(names, graph.models.operator_offsets, strict=False))
     assert len(rows) > 4000
     assert [row for row in rows if macs[first[row["model"]] + int(row["op_index"])] != int(row["macs"])] == []
+
+
+def test_nearly_every_builtin_is_counted_in_the_models_that_litert_runs(shared):
+    graph = graph_of([path.read_bytes() for path in observe_zoo(shared / "zoo")])
+    counted = count(graph)
+    rows, totals = counted.operators, counted.models
+    builtin = np.array([not name.startswith("CUSTOM(") for name in graph.operator_names])[
+        graph.operators.kind
+    ]
+    print(f"{rows.known[builtin].sum()} of {builtin.sum()} in {len(graph.models)} models")
+    assert rows.known[builtin].mean() >= 0.995
+    products = np.maximum(rows.total, 0) * np.maximum(rows.executions, 0)
+    assert (
+        np.bincount(graph.operators.model, products, len(graph.models)).tolist()
+        == totals.known_instrs.tolist()
+    )

@@ -85,7 +85,7 @@ def _evaluate(rule: Rule, op: Operator, dtype: type) -> tuple[np.ndarray, dict[s
         counts = rule.function(op)
         if rule.fuses:
             counts += Counts(nonlinear=op.output.size * (op.options.fused_activation_function != 0))
-        matrix = np.empty((len(counts.columns), len(op)), dtype)
+        matrix: np.ndarray = np.empty((len(counts.columns), len(op)), dtype)
         for row, column in zip(matrix, counts.columns, strict=True):
             row[:] = column
         return matrix, {text: op.rows[where] for text, where in counts.unknown.items()}

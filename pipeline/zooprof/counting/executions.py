@@ -92,7 +92,8 @@ class CallGraph:
 
     def runs(self, reached: list[int]) -> Runs:
         """How often each runs in one inference of the first. Past int64, a number stops growing."""
-        runs: Runs = dict.fromkeys(reached, 0) | {reached[0]: 1}
+        runs: Runs = dict.fromkeys(reached, 0)
+        runs[reached[0]] = 1
         unknown: list[int] = []
         for subgraph in sorted(self.rank.keys() & reached, key=self.rank.__getitem__, reverse=True):
             repeats = runs[subgraph]
