@@ -57,7 +57,8 @@ class Case:
                 inputs.append(main.tensor(other, variable=True))
             else:
                 inputs.append(-1 if other is None else main.constant(other))
-        output = main.op(name, inputs, main.tensor(expected.shape), **options)
+        operands = inputs[::-1] if name == "TRANSPOSE_CONV" else inputs
+        output = main.op(name, operands, main.tensor(expected.shape), **options)
         content = self.model.build()
         require_module("ai_edge_litert")
         module = require_module("ai_edge_litert.interpreter")
@@ -185,3 +186,14 @@ def test_convolution_3d(case):
         lambda b, p, i, j, c: case.tally.dot(x[b, p:, i:, j:][:kd, :kh, :kw], kernel[..., c]),
     )
     case.check("CONV_3D", x, [kernel], expected, padding="VALID", stride_d=1, stride_h=1, stride_w=1)
+
+
+def test_transposed_convolution(case):
+    rows, columns, side, depth, filters = case.sizes(5)
+    stride, t = min(side, 2), case.tally
+    x, kernel = case.noise(1, rows, columns, depth), case.noise(filters, side, side, depth)
+    shape, sums = (1, (rows - 1) * stride + side, (columns - 1) * stride + side, filters), {}
+    for i, j, u, v, c in np.ndindex(rows, columns, side, side, filters):
+        sums.setdefault((0, i * stride + u, j * stride + v, c), []).append(t.dot(x[0, i, j], kernel[c, u, v]))
+    expected, others = each(shape, lambda *at: t.add(*sums[at])), [kernel, np.array(shape, "int32")]
+    case.check("TRANSPOSE_CONV", x, others, expected, padding="VALID", stride_h=stride, stride_w=stride)
