@@ -136,7 +136,7 @@ class Backend(Rate, frozen=True):
     ethos: EthosConfig | None = None
     limits: tuple[Limit, ...] = field(default=(), name="limit")
     rates: tuple[Rate, ...] = field(default=(), name="rate")
-    factors: Annotated[tuple[Factor, ...], Meta(max_length=1000)] = field(default=(), name="factor")
+    factors: Annotated[tuple[Factor, ...], Meta(max_length=10_000)] = field(default=(), name="factor")
     timed: tuple[Scope, ...] = ()
     """The operators that the rates were fitted to."""
     memory_timed: bool = False

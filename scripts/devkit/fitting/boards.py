@@ -1,7 +1,6 @@
 """Fit the built-in profiles to published timings, and check them on what they did not see."""
 
 from collections import defaultdict
-from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -18,9 +17,8 @@ from devkit.fitting.boards_priors import (
     nearest_profile,
 )
 from devkit.fitting.boards_report import write_report
-from devkit.fitting.boards_table import Row, load_rows
+from devkit.fitting.boards_table import load_rows
 from zooprof.hardware import Profile, load_profiles, profile_text
-from zooprof.hardware.calibration.evidence import evidence_from
 from zooprof.hardware.loading import BUILTIN_FOLDER
 
 _HEADER = "# scripts/fit-profiles rewrites the rates, the factors and the evidence. See docs/hardware.md.\n"
@@ -39,7 +37,7 @@ def fit() -> tuple[dict[str, Profile], list[Check]]:
             by_board[row.board, row.runtime].append((row, cycles / row.cycles))
         for name, home in HOME_BOARDS.items():
             if home in by_board:
-                profiles[name] = _with_evidence(joint, by_board[home])
+                profiles[name] = joint.profile(*zip(*by_board[home], strict=True))
         checks += [check for results in by_board.values() for check in check_board(results, profiles)]
     return profiles, checks
 
@@ -55,10 +53,3 @@ def _with_host(profile: Profile, host: Profile) -> Profile:
     return replace(
         profile, backends=(profile.backends[0], replace(host.host, clock_mhz=profile.host.clock_mhz))
     )
-
-
-def _with_evidence(joint: JointFit, results: list[tuple[Row, float]]) -> Profile:
-    rows = [row for row, _ in results]
-    ratios = {Path(row.model).name: ratio for row, ratio in results}
-    source = rows[0].source.split()[0].partition("@")[0]
-    return replace(joint.profile(rows), evidence=evidence_from(source, len(rows), ratios))

@@ -1,9 +1,10 @@
 """One joint fit for all boards of a kind, and its predictions of the networks that it did not see."""
 
-import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
+from itertools import compress
+from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
@@ -24,8 +25,9 @@ from zooprof.counting import count
 from zooprof.counting.result import Counted
 from zooprof.formats.model import graph_of
 from zooprof.hardware import Profile, predict
+from zooprof.hardware.calibration.coverage import one_of_a_kind, with_timed
 from zooprof.hardware.calibration.design import Cell, Knob, joined, take_apart, turned
-from zooprof.hardware.calibration.fit import with_timed
+from zooprof.hardware.calibration.evidence import evidence_from
 from zooprof.hardware.calibration.knobs import WEIGHT_RATES
 from zooprof.hardware.calibration.solver import Costs, Problem
 
@@ -55,10 +57,10 @@ class _Part:
 class JointFit:
     def __init__(self, kind: Kind, rows: Sequence[Row], profiles: Mapping[str, Profile]) -> None:
         self._kind, self._profiles = kind, profiles
-        self.rows = [row for row in rows if cycles_on(self._start(row), row.model) > 0]
+        self.rows = rows
         for row in rows:
-            if row not in self.rows:
-                print(f"left out, as it gets no cycles: {row.model} on {row.board}", file=sys.stderr)
+            if cycles_on(self._start(row), row.model) <= 0:
+                raise ValueError(f"{row.model} ran on the {row.board}, but its profile gives it no cycles")
         self._parts = [self._take_apart(row) for row in self.rows]
         self._knobs = self._choose_knobs()
         self._row_of = np.repeat(np.arange(len(self.rows)), [len(part.measured) for part in self._parts])
@@ -70,12 +72,18 @@ class JointFit:
         folds = np.unique([network_of(row) for row in self.rows], return_inverse=True)[1]
         return np.bincount(self._row_of, self._problem.predict_left_out(folds[self._row_of])).tolist()
 
-    def profile(self, rows: Sequence[Row]) -> Profile:
-        """The fitted profile of the board that gave these rows."""
+    def profile(self, rows: Sequence[Row], left_out: Sequence[float]) -> Profile:
+        """The fitted profile of the board that gave these rows, whose left-out ratios are its evidence."""
         own = [at for at, (_, applies_to) in enumerate(self._knobs) if applies_to(rows[0])]
         profile = turned(self._start(rows[0]), [self._knobs[at][0] for at in own], self._logs[own])
         parts = [part for part in self._parts if part.row in rows]
-        return with_timed(profile, _side_by_side(parts), [cell for part in parts for cell in part.cells])
+        costs, cells = _side_by_side(parts), [cell for part in parts for cell in part.cells]
+        names = [Path(part.row.model).name for part in parts]
+        model = np.repeat(np.arange(len(parts)), [len(part.measured) for part in parts])
+        unique = set(compress(names, one_of_a_kind(profile, costs, cells, model)))
+        source = rows[0].source.split()[0].partition("@")[0]
+        evidence = evidence_from(source, len(rows), dict(zip(names, left_out, strict=True)), unique)
+        return replace(with_timed(profile, costs, cells), evidence=evidence)
 
     def _start(self, row: Row) -> Profile:
         profile = self._profiles[nearest_profile(row) or ""]

@@ -125,3 +125,11 @@ def test_a_few_perfect_predictions_do_not_make_a_narrow_range():
 
 def test_the_range_of_a_few_models_holds_the_worst_of_them():
     assert evidence_from("", 9, dict.fromkeys("abcdefgh", 1.0) | {"slow": 1 / 3}).high_factor == 3
+
+
+def test_the_only_model_of_its_kind_counts_in_the_errors_but_not_in_the_range(library):
+    (library.root / "tanh.tflite").write_bytes(chain("TANH"))
+    cycles = {"a.tflite": 200, "b.tflite": 400, "sub/c.tflite": 600, "tanh.tflite": 100}
+    evidence = calibrated("generic", cycles, Library(library.root)).profile.evidence
+    assert evidence.worst_error_percent == pytest.approx(90, abs=1)
+    assert evidence.high_factor < 1.3

@@ -1,6 +1,6 @@
 """Errors on left-out models, as a profile's evidence and error range."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
@@ -12,13 +12,19 @@ _TYPICAL_ERROR, _TYPICAL_WEIGHT = 0.15, 2
 _ENOUGH_FOR_QUANTILES = 40
 
 
-def evidence_from(source: str, n_models: int, ratios: Mapping[str, float]) -> Evidence:
-    """`ratios` holds predicted over measured, for each model while it was left out."""
+def evidence_from(
+    source: str, n_models: int, ratios: Mapping[str, float], unique: Collection[str] = ()
+) -> Evidence:
+    """`ratios` holds predicted over measured, for each model while it was left out.
+
+    The range is for what the evidence covers, so it ignores the `unique` models, unlike any of the rest.
+    """
     if len(ratios) < FEWEST_TO_VALIDATE:
         return Evidence(source=source, n_models=n_models)
     errors = {model: 100 * (ratio - 1) for model, ratio in ratios.items()}
     sizes = np.abs(list(errors.values()))
-    low, high = _range(-np.log(list(ratios.values())))
+    covered = [ratio for model, ratio in ratios.items() if model not in unique]
+    low, high = _range(-np.log(covered if len(covered) >= FEWEST_TO_VALIDATE else list(ratios.values())))
     return Evidence(
         source=source,
         n_models=n_models,

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -14,21 +15,19 @@ from zooprof.counting.result import Counted
 from zooprof.errors import UsageError
 from zooprof.formats.model import graph_of
 from zooprof.graph import Graph
+from zooprof.hardware.calibration.coverage import one_of_a_kind, with_timed
 from zooprof.hardware.calibration.design import Cell, Knob, take_apart, turned
 from zooprof.hardware.calibration.evidence import evidence_from
-from zooprof.hardware.calibration.knobs import choose_knobs, models_kernels, shares_by_cell, with_overheads
+from zooprof.hardware.calibration.knobs import choose_knobs, models_kernels, with_overheads
 from zooprof.hardware.calibration.library import Library
 from zooprof.hardware.calibration.solver import Costs, Problem
 from zooprof.hardware.calibration.timing import Timing
-from zooprof.hardware.costs import TELLING_SHARE
-from zooprof.hardware.families import family_of
 from zooprof.hardware.predictor import predict
-from zooprof.hardware.profile import MEMORY_RATES, RATES, Profile, Scope
+from zooprof.hardware.profile import Profile
 
 NOMINAL_CLOCK_MHZ = 1000.0
 _MOST_FOLDS = 20
 _NOISE_WITH_KERNELS, _NOISE_WITHOUT = 0.05, 0.12
-_LEAST_TIMED_SHARE = 0.02
 _ALL_OVERHEAD = 20_000
 """Cycles below which a model's time may be all overhead, of which a plain base knows nothing."""
 _UNIT_SLIP = 200
@@ -110,7 +109,9 @@ def calibrate_counted(
     fits = list(map(ModelFit, models, per_model(measured), per_model(before), afters))
     ratios = {fit.model: fit.after / fit.measured for fit in fits if fit.after}
     profile = turned(start, knobs, problem.solve(np.ones(len(rows), bool)))
-    profile = replace(with_timed(profile, costs, cells), evidence=evidence_from(source, len(models), ratios))
+    unique = set(compress(models, one_of_a_kind(start, costs, cells, model)))
+    evidence = evidence_from(source, len(models), ratios, unique)
+    profile = replace(with_timed(profile, costs, cells), evidence=evidence)
     return Calibration(profile, fits, len(rows), len(knobs))
 
 
@@ -119,25 +120,6 @@ def problem_of(
 ) -> Problem:
     applies = np.array([knob.applies(cells) for knob in knobs])
     return Problem(costs, measured, noise, applies, np.array([knob.spread for knob in knobs]))
-
-
-def with_timed(profile: Profile, costs: Costs, cells: Sequence[Cell]) -> Profile:
-    """Record what the timings cover: types where the kernels are modelled, else families within types."""
-    parts = shares_by_cell(costs, len(cells))
-    shares, in_memory = parts.sum(axis=2).max(axis=0), parts[:, :, np.isin(RATES, MEMORY_RATES)].sum(axis=2)
-    backends = []
-    for position, backend in enumerate(profile.backends):
-        families = defaultdict(set)
-        for cell, share in zip(cells, shares, strict=True):
-            if cell.backend == position and share >= _LEAST_TIMED_SHARE:
-                families[cell.dtype].add(family_of(cell.operator))
-        timed = tuple(
-            Scope(None if models_kernels(backend) else tuple(sorted(families[dtype])), (dtype,))
-            for dtype in sorted(families)
-        )
-        memory_share = in_memory[:, [cell.backend == position for cell in cells]].sum(axis=1).max()
-        backends.append(replace(backend, timed=timed, memory_timed=bool(memory_share >= TELLING_SHARE)))
-    return replace(profile, backends=tuple(backends))
 
 
 def _vagueness(measured: Floats, model: Ints) -> Floats:
