@@ -20,7 +20,7 @@ def write_report(profiles: Mapping[str, Profile], checks: Sequence[Check]) -> st
     text, page = report(profiles, checks), DOCS / "hardware.md"
     updated = _GENERATED.sub(lambda found: f"{found[1]}{text}\n{found[2]}", page.read_text(encoding="utf-8"))
     page.write_text(updated, encoding="utf-8")
-    _plot(checks, DOCS / "hardware-accuracy.png")
+    _plot(checks, DOCS / "images" / "boards.png")
     return text
 
 
