@@ -181,6 +181,8 @@ def _architecture(layers: list[Layer], tensors: list[TensorShape]) -> str:
     working = [layer for layer in layers if layer.op not in _GLUE]
     working = working or [layer for layer in layers if "QUANTIZE" not in layer.op] or layers
     kinds = {layer.op for layer in working}
+    # Custom operators come from one library, and mark the family better than the arithmetic around them.
+    kinds = {kind for kind in kinds if kind.startswith("CUSTOM")} or kinds
     if len(working) == 1:
         shapes = [tensors[number].shape for number in working[0].inputs if number >= 0]
         return f"{working[0].op} {hashlib.sha256(repr(shapes).encode()).hexdigest()[:6]}"
