@@ -18,6 +18,7 @@ _KINDS = {"slurm": "dask_jobqueue.SLURMCluster"}
 _EXTRAS = {"dask_jobqueue": "zooprof[slurm]", "dask_kubernetes": "dask-kubernetes"}
 _LOOPBACK = "127.0.0.1"
 _CONNECT_SECONDS = 15
+_DASK_LOGGERS = ("distributed", "distributed.client")
 
 
 @contextlib.contextmanager
@@ -50,13 +51,14 @@ def _closing(resource: Any) -> Iterator[Any]:
 @contextlib.contextmanager
 def _quiet_logs() -> Iterator[None]:
     """Dask logs a traceback for each fault that the run handles, or reports in one line."""
-    logger = logging.getLogger("distributed")
-    before = logger.level
-    logger.setLevel(logging.CRITICAL + 1)
+    before = {name: logging.getLogger(name).level for name in _DASK_LOGGERS}
+    for name in before:
+        logging.getLogger(name).setLevel(logging.CRITICAL + 1)
     try:
         yield
     finally:
-        logger.setLevel(before)
+        for name, level in before.items():
+            logging.getLogger(name).setLevel(level)
 
 
 def _security(tls: Tls | None) -> Security | None:

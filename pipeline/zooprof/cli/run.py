@@ -2,6 +2,8 @@
 
 import dataclasses
 import json
+import sys
+from contextlib import redirect_stdout
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -41,7 +43,8 @@ def run(
     from zooprof.cli.progress import showing_progress
 
     try:
-        with showing_progress() as on_progress:
+        # What a plug-in or a cluster class prints must stay out of the summary.
+        with redirect_stdout(sys.stderr), showing_progress() as on_progress:
             summary = api.run(
                 source,
                 out,
