@@ -6,7 +6,8 @@ from devkit.builder import ModelBuilder
 from devkit.layers import Network
 from zooprof.counting import count
 from zooprof.formats.model import graph_of
-from zooprof.hardware.memory import explain_memory, plan_memory
+from zooprof.hardware.memory import plan_memory
+from zooprof.hardware.memory.arena import arena
 
 KERNEL_SETS = ("dsp", "mve", "v6m", "ref")
 
@@ -94,7 +95,7 @@ def test_a_resource_variable_is_allocated_once_for_each_name():
         for name in names:
             handle = model.main.op("VAR_HANDLE", [], model.main.tensor([], "resource"), shared_name=name)
             model.main.op("ASSIGN_VARIABLE", [handle, 1], [])
-        return explain_memory(counted(model), "dsp", 0).persistent_bytes
+        return arena(counted(model), "dsp").persistent[0]
 
     assert persistent("a", "b") - persistent("a", "a") == 4000 + 16
 
@@ -200,13 +201,9 @@ def test_results_depend_neither_on_batch_mates_nor_on_earlier_plans():
         assert list(zip(*together, strict=True)) == [plan(model, kernel_set) for model in models]
 
 
-def test_the_explanation_adds_up_and_names_the_peak():
+def test_the_peak_holds_an_operators_input_output_and_scratch():
     network = Network((1, 8, 8, 4))
     network.conv(4, kernel=1)
-    wide = network.conv(16, kernel=1)
-    narrow = network.conv(8)
-    parts = explain_memory(counted(negation(1), network), "dsp", 1)
-    assert (parts.peak_subgraph, parts.peak_op_index) == (0, 2)
-    assert parts.peak_tensors == [2 + wide, 2 + narrow]
-    assert (parts.planned_bytes, parts.peak_scratch_bytes) == (1024 + 512 + 576, 576)
-    assert sum(parts[:3]) == plan(network)[1]
+    network.conv(16, kernel=1)
+    network.conv(8)
+    assert plan(network, "dsp")[0] == 1024 + 512 + 576

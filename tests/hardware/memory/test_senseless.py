@@ -6,7 +6,7 @@ import pytest
 from devkit.builder import ModelBuilder
 from zooprof.counting import count
 from zooprof.formats.model import graph_of
-from zooprof.hardware.memory import explain_memory, plan_memory
+from zooprof.hardware.memory import plan_memory
 from zooprof.hardware.tflm import accepts
 from zooprof.hardware.tflm.operand_types import KERNEL_TYPES
 
@@ -45,5 +45,4 @@ def test_senseless_operators_give_numbers_in_order_or_unknowns(seed):
             planned, arena = plan_memory(counted, "tflm", kernel_set)
             assert (planned >= -1).all()
             assert ((arena == -1) | ((planned >= 0) & (arena > planned))).all()
-        for row, planned in enumerate(plan_memory(counted, "tensors", None).planned_bytes[:100]):
-            assert (explain_memory(counted, None, row) is None) == (planned == -1)
+        assert (plan_memory(counted, "tensors", None).planned_bytes >= -1).all()
