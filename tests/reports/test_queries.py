@@ -69,6 +69,10 @@ def test_ready_queries(query, name, column, expected):
     assert [row[column] for row in query(name, "--hardware", "npu")] == expected
 
 
+def test_an_unsupported_operator_has_the_reason_of_the_last_backend(query):
+    assert query("unsupported", "--hardware", "npu")[1]["usual_reason"] == "not among the operators of cpu"
+
+
 def test_duplicates(cli, hostile_out):
     assert [row["copies"] for row in cli("query", hostile_out, "duplicates", "--format=json").records()] == [
         3

@@ -18,8 +18,8 @@ def diff(
     what: Annotated[
         list[str],
         typer.Argument(
-            metavar="OUT [OLD_RUN [NEW_RUN]]",
-            help="Results and two of their runs, by default the last two. Or two model files.",
+            metavar="PATH",
+            help="OUT [OLD_RUN [NEW_RUN]], by default its last two runs; or two model files.",
         ),
     ],
     fail_on: Annotated[

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from zooprof.reports.output import TABLE_ROWS, Format
+from zooprof.reports.output import Format
 from zooprof.reports.text import plain
 
 Out = Annotated[str, typer.Argument(metavar="OUT", help="The folder or URL of the results.")]
@@ -25,7 +25,12 @@ FormatOption = Annotated[
 ]
 Limit = Annotated[
     int | None,
-    typer.Option(min=0, help=f"Print at most this many rows; 0 is all. A table stops at {TABLE_ROWS:,}."),
+    typer.Option(
+        min=0,
+        max=2**62,
+        metavar="N",
+        help="Print at most this many rows; 0 is all. Only tables stop by default.",
+    ),
 ]
 
 

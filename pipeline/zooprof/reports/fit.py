@@ -1,24 +1,23 @@
 """Each model against budgets for latency, RAM and flash."""
 
 import math
-import sys
 from collections.abc import Sequence
 from typing import Any
 
 from zooprof.errors import UsageError
 from zooprof.reports.budgets import Budgets
-from zooprof.reports.output import TABLE_ROWS, Format, cut_short, layout, print_rows
-from zooprof.reports.queries import FIRST_UNKNOWN
-from zooprof.reports.sql import Connection, Relation, literal, literals, records
+from zooprof.reports.output import Format, first_rows, layout, print_rows
+from zooprof.reports.sql import Connection, Relation, literal, literals
 from zooprof.reports.text import Figure
 from zooprof.reports.units import duration, duration_range, size
 
 VERDICTS = ("fits", "borderline", "too_slow", "too_big", "unsupported", "unknown", "error")
 """Best first. The last that applies is a model's verdict."""
 
-TABLES = ("models", "operators", "predictions")
+TABLES = ("models", "predictions")
 
-_RANK = f"verdict::ENUM{VERDICTS}"
+_IS = {verdict: f"'{verdict}'::ENUM{VERDICTS}" for verdict in VERDICTS}
+"""Verdicts in SQL, where as an enum they sort best first."""
 
 
 def verdicts(
@@ -31,45 +30,46 @@ def verdicts(
     )
     chosen = ", ".join(map(literal, profiles))
     # A comparison with a budget that was not given is null, and so never applies.
+    over_ram, over_flash = f"arena_bytes > {ram}", f"flash_bytes > {flash}"
+    too_slow = f"latency_low_ms > {latency}"
+    # A model that is not runnable has no figures by design. It is unsupported, not unknown.
+    unknown_because = {
+        "runnable IS NULL": "unsupported",
+        "status = 'partial'": "concat_ws('; ', unknown_reason, unsupported)",
+        "runnable AND cycles IS NULL": "'an operator has no cost in this profile'",
+        f"runnable AND {latency} NOT NULL AND latency_ms IS NULL": "'the profile has no clock'",
+        f"runnable AND {ram} NOT NULL AND arena_bytes IS NULL": "'the profile has no RAM figure'",
+        f"runnable AND {flash} NOT NULL AND flash_bytes IS NULL": "'the profile has no flash figure'",
+    }
     return connection.sql(f"""
         WITH readable AS (
             SELECT model, hardware,
                 CASE
-                    WHEN status = 'partial' THEN coalesce(first_unknown, 'an operator cannot be counted')
-                    WHEN runnable IS NULL THEN coalesce(unsupported, 'it is not known to be runnable')
-                    WHEN NOT runnable THEN NULL  -- It has no figures by design, and is unsupported.
-                    WHEN cycles IS NULL THEN 'an operator has no cost in this profile'
-                    WHEN {latency} IS NOT NULL AND latency_high_ms IS NULL THEN 'the profile has no clock'
-                    WHEN {ram} IS NOT NULL AND arena_bytes IS NULL THEN 'the profile has no RAM figure'
-                    WHEN {flash} IS NOT NULL AND flash_bytes IS NULL THEN 'its size in flash is unknown'
-                END AS why_unknown,
-                CASE
-                    WHEN why_unknown IS NOT NULL THEN 'unknown'
-                    WHEN NOT runnable THEN 'unsupported'
-                    WHEN arena_bytes > {ram} OR flash_bytes > {flash} THEN 'too_big'
-                    WHEN latency_low_ms > {latency} THEN 'too_slow'
-                    WHEN latency_high_ms > {latency} THEN 'borderline'
-                    ELSE 'fits'
+                    WHEN {" OR ".join(unknown_because)} THEN {_IS["unknown"]}
+                    WHEN NOT runnable THEN {_IS["unsupported"]}
+                    WHEN {over_ram} OR {over_flash} THEN {_IS["too_big"]}
+                    WHEN {too_slow} THEN {_IS["too_slow"]}
+                    WHEN latency_high_ms > {latency} THEN {_IS["borderline"]}
+                    ELSE {_IS["fits"]}
                 END AS verdict,
-                CASE verdict
-                    WHEN 'fits' THEN ''
-                    WHEN 'unknown' THEN why_unknown
-                    WHEN 'unsupported' THEN unsupported
-                    WHEN 'borderline' THEN 'the latency budget is inside the error range'
-                    ELSE concat_ws(' and ',
-                        CASE WHEN arena_bytes > {ram} THEN 'RAM' END,
-                        CASE WHEN flash_bytes > {flash} THEN 'flash' END,
-                        CASE WHEN latency_low_ms > {latency} THEN 'latency' END) || ' over budget'
+                CASE
+                    {" ".join(f"WHEN {test} THEN {cause}" for test, cause in unknown_because.items())}
+                    WHEN NOT runnable THEN unsupported
+                    WHEN {over_ram} OR {over_flash} OR {too_slow} THEN concat_ws(' and ',
+                        if({over_ram}, 'RAM', NULL), if({over_flash}, 'flash', NULL),
+                        if({too_slow}, 'latency', NULL)) || ' over budget'
+                    WHEN latency_high_ms > {latency} THEN 'the latency budget is inside the error range'
+                    ELSE ''
                 END AS cause,
                 latency_ms, latency_low_ms, latency_high_ms, arena_bytes, flash_bytes
-            FROM predictions JOIN models USING (model) LEFT JOIN ({FIRST_UNKNOWN}) USING (model)
+            FROM predictions LEFT JOIN (FROM models WHERE status = 'partial') USING (model)
             WHERE hardware IN ({chosen}) AND {models}
         ), failed AS (
-            SELECT model, unnest({literals(profiles)}) AS hardware, 'error' AS verdict, error AS cause
+            SELECT model, unnest({literals(profiles)}) AS hardware, {_IS["error"]} AS verdict,
+                error AS cause
             FROM models WHERE status = 'error' AND {models}
         )
-        SELECT model, hardware, verdict, cause,
-            latency_ms, latency_low_ms, latency_high_ms, arena_bytes, flash_bytes,
+        SELECT *,
             {latency} - latency_ms AS latency_headroom_ms,
             {ram} - arena_bytes AS ram_headroom_bytes,
             {flash} - flash_bytes AS flash_headroom_bytes
@@ -79,10 +79,9 @@ def verdicts(
 
 def slowest_boards(rows: Relation) -> Relation:
     """For each model, the slowest profile on which it fits; failing that, the one that comes nearest."""
-    order = f"{_RANK}, CASE verdict WHEN 'fits' THEN -latency_ms ELSE latency_ms END NULLS LAST, hardware"
-    return rows.query(
-        "judged", f"FROM judged QUALIFY row_number() OVER (PARTITION BY model ORDER BY {order}) = 1"
-    )
+    order = "verdict, CASE verdict WHEN 'fits' THEN -latency_ms ELSE latency_ms END NULLS LAST, hardware"
+    ranked = rows.project(f"*, row_number() OVER (PARTITION BY model ORDER BY {order}) AS place")
+    return ranked.filter("place = 1").project("* EXCLUDE (place)")
 
 
 def read_verdicts(texts: Sequence[str]) -> list[str]:
@@ -101,18 +100,16 @@ def tally(rows: Relation) -> dict[str, int]:
 def print_verdicts(
     rows: Relation, budgets: Budgets, only: Sequence[str], style: Format, limit: int | None
 ) -> None:
-    chosen = rows.filter(f"list_contains({literals(only)}, verdict)") if only else rows
-    chosen = chosen.order(f"{_RANK}, model, hardware")
+    chosen = rows.filter(f"list_contains({literals(only)}, verdict::VARCHAR)") if only else rows
+    chosen = chosen.order("verdict, model, hardware")
     if not style.for_people:
         print_rows(chosen, style, limit)
         return
-    limit = TABLE_ROWS if limit is None else limit
-    shown, counts = records(chosen.limit(limit) if limit else chosen), tally(rows)
     headers = ["verdict", "hardware", "latency", "error range", "RAM", "flash", "headroom", "model (cause)"]
-    print(layout(headers, (_line(row, budgets) for row in shown), style))
-    print("\n" + (", ".join(f"{verdict} {count:,}" for verdict, count in counts.items()) or "No models."))
-    if len(shown) < sum(count for verdict, count in counts.items() if verdict in (only or VERDICTS)):
-        print(cut_short(limit), file=sys.stderr)
+    names, counts = chosen.columns, [f"{verdict} {count:,}" for verdict, count in tally(rows).items()]
+    with first_rows(chosen, limit) as shown:
+        print(layout(headers, (_line(dict(zip(names, row, strict=True)), budgets) for row in shown), style))
+        print("\n" + (", ".join(counts) or "No models."))
 
 
 def _line(row: dict[str, Any], budgets: Budgets) -> list[object]:

@@ -4,7 +4,8 @@ import os
 import re
 import sys
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from enum import StrEnum
 
 from zooprof.reports.sql import Relation, literal
@@ -37,15 +38,21 @@ def print_rows(rows: Relation, style: Format, limit: int | None = None) -> None:
     if not style.for_people:
         _print_in_bulk(rows.limit(limit) if limit else rows, style)
         return
-    limit = TABLE_ROWS if limit is None else limit
-    shown = _with_text_for_objects(rows.limit(limit + 1) if limit else rows).fetchall()
-    print(layout(rows.columns, shown[: limit or None], style))
-    if limit and len(shown) > limit:
-        print(cut_short(limit), file=sys.stderr)
+    with first_rows(_with_text_for_objects(rows), limit) as shown:
+        print(layout(rows.columns, shown, style))
 
 
-def cut_short(limit: int) -> str:
-    return f"Only the first {limit:,} rows are shown; --limit 0 or --format csv gives them all."
+@contextmanager
+def first_rows(rows: Relation, limit: int | None) -> Iterator[list[tuple]]:
+    """The rows for a table. A cut that the user did not ask for is announced below it, where it is seen."""
+    if limit is not None:
+        yield (rows.limit(limit) if limit else rows).fetchall()
+        return
+    found = rows.limit(TABLE_ROWS + 1).fetchall()
+    yield found[:TABLE_ROWS]
+    if len(found) > TABLE_ROWS:
+        advice = "--limit 0 or --format csv gives them all"
+        print(f"Only the first {TABLE_ROWS:,} rows are shown; {advice}.", file=sys.stderr)
 
 
 def layout(headers: Sequence[str], rows: Iterable[Sequence[object]], style: Format) -> str:

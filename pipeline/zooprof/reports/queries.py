@@ -7,11 +7,6 @@ from typing import NamedTuple
 from zooprof.errors import UsageError
 from zooprof.reports.sql import Connection, Relation, literal
 
-FIRST_UNKNOWN = """
-    SELECT model, arg_min(op || ': ' || unknown_reason, (subgraph::BIGINT << 32) + op_index) AS first_unknown
-    FROM operators WHERE unknown_reason IS NOT NULL AND executions IS DISTINCT FROM 0 GROUP BY model"""
-"""For each partial model, the first operator that cannot be counted, and why."""
-
 
 class Query(NamedTuple):
     answers: str
@@ -42,6 +37,8 @@ def _ranked_by_models(table: str, condition: str, reason: str) -> str:
         FROM by_reason GROUP BY op ORDER BY 2 DESC, op"""
 
 
+_UNPLACED = "hardware = {hardware} AND backend IS NULL"
+
 QUERIES = {
     "top-operators": Query(
         "Which operator types cost the most cycles?",
@@ -62,7 +59,17 @@ QUERIES = {
     ),
     "unsupported": Query(
         "Which operators that no backend takes block the most models?",
-        _ranked_by_models("operator_cycles", "hardware = {hardware} AND backend IS NULL", "fallback_reason"),
+        # Operators hold the first backend's reason. The last one's decides, and only models hold that.
+        f"""
+        WITH obstacles AS (
+            SELECT unsupported, count(*) AS n FROM predictions WHERE hardware = {{hardware}} GROUP BY 1
+        )
+        SELECT * REPLACE (coalesce((
+            SELECT first(unsupported[length(op || ': ') + 1:] ORDER BY n DESC, unsupported)
+            FROM obstacles WHERE starts_with(unsupported, op || ': ')
+        ), usual_reason) AS usual_reason)
+        FROM ({_ranked_by_models("operator_cycles", _UNPLACED, "fallback_reason")})
+        ORDER BY models DESC, op""",
     ),
     "fallbacks": Query(
         "Which operators fall off the accelerator in the most models?",

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from zooprof.reports.budgets import Budgets
-from zooprof.reports.queries import FIRST_UNKNOWN, QUERIES
+from zooprof.reports.queries import QUERIES
 from zooprof.reports.sql import Connection, literal, literals, matching, records, value
 
 TABLES = ("models", "signatures", "operators", "predictions", "operator_cycles")
@@ -70,10 +70,14 @@ _HISTORY = """
         count(*) FILTER (status = 'ok') AS ok, count(*) FILTER (status = 'partial') AS partial,
         count(*) FILTER (status = 'error') AS error
     FROM runs LEFT JOIN models USING (run_id) GROUP BY run_id ORDER BY run_id"""
-_MODELS = f"""
+_MODELS = """
     SELECT model AS name, status, dtype, n_operators, macs, params, peak_live_bytes, entry, is_detailed,
         coalesce(error, first_unknown, unknown_reason) AS problem
-    FROM listed LEFT JOIN ({FIRST_UNKNOWN}) USING (model) ORDER BY id"""
+    FROM listed LEFT JOIN (
+        SELECT model, first(if(contains(unknown_reason, op), '', op || ': ') || unknown_reason
+            ORDER BY subgraph, op_index) AS first_unknown
+        FROM operators WHERE unknown_reason NOT NULL AND executions IS DISTINCT FROM 0 GROUP BY model
+    ) USING (model) ORDER BY id"""
 
 
 def _choose_models(connection: Connection) -> None:

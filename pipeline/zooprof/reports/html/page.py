@@ -2,7 +2,6 @@
 
 import base64
 import gzip
-from importlib.metadata import distribution
 from importlib.resources import files
 from string import Template
 
@@ -33,7 +32,7 @@ def render(report: Report) -> bytes:
         # With no "<" in it, the data cannot end its element.
         overview=msgspec.json.encode(report.overview).decode().replace("<", "\\u003c"),
         blocks="\n".join(blocks),
-        library=distribution("plotly").locate_file("plotly/package_data/plotly.min.js").read_text("utf-8"),
+        library=(files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8"),
         scripts="\n".join(map(_asset, _SCRIPTS)),
     )
     return page.encode()

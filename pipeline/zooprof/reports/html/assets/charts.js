@@ -12,7 +12,14 @@ function chartText(text, longest = 70) {
 
 function draw(id, traces, { xaxis, yaxis, ...layout }, whenEmpty = "Nothing is known to draw here.") {
   const isEmpty = traces.every((trace) => !trace.x.length);
-  const axis = { gridcolor: color("line"), zeroline: false, automargin: true, fixedrange: true, ticklabelstandoff: 4, visible: !isEmpty };
+  const axis = {
+    gridcolor: color("line"),
+    zeroline: false,
+    automargin: true,
+    fixedrange: true,
+    ticklabelstandoff: 4,
+    visible: !isEmpty,
+  };
   const message = { text: whenEmpty, showarrow: false, xref: "paper", yref: "paper", x: 0.5, y: 0.5 };
   return Plotly.react(
     id,
@@ -21,7 +28,12 @@ function draw(id, traces, { xaxis, yaxis, ...layout }, whenEmpty = "Nothing is k
       font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: color("muted") },
       margin: { l: 8, r: 12, t: 16, b: 8 },
       legend: { orientation: "h", x: 1, xanchor: "right", y: 1, yanchor: "bottom", traceorder: "normal" },
-      hoverlabel: { bgcolor: "white", bordercolor: color("unknown"), align: "left", font: { color: color("ink") } },
+      hoverlabel: {
+        bgcolor: "white",
+        bordercolor: color("unknown"),
+        align: "left",
+        font: { color: color("ink") },
+      },
       hovermode: "closest",
       showlegend: false,
       xaxis: { ...axis, ...xaxis },
@@ -40,7 +52,8 @@ function logAxis(title, values, base, format) {
   const [first, last] = [Math.floor(power(least)), Math.ceil(power(most))];
   const step = Math.ceil((last - first + 1) / 7);
   const tickvals = [];
-  for (let exponent = Math.floor(first / step) * step; exponent <= last; exponent += step) tickvals.push(base ** exponent);
+  for (let exponent = Math.floor(first / step) * step; exponent <= last; exponent += step)
+    tickvals.push(base ** exponent);
   const range = last - first > 2 ? [least / 1.6, most * 1.6] : [base ** first / 1.2, base ** last * 1.2];
   return {
     type: "log",
@@ -78,7 +91,10 @@ function drawScatter(view, selected) {
   const time = hasClock ? costs.latency_ms : costs.cycles;
   const known = selected.filter((model) => ram[model] > 0 && time[model] > 0);
   const stride = Math.max(1, known.length / PLOTTED);
-  const plotted = Array.from({ length: Math.min(known.length, PLOTTED) }, (_, i) => known[Math.floor(i * stride)]);
+  const plotted = Array.from(
+    { length: Math.min(known.length, PLOTTED) },
+    (_, i) => known[Math.floor(i * stride)],
+  );
   const describe = (model) =>
     `<b>${chartText(models.name[model])}</b><br>${bytes(ram[model])}, ` +
     (hasClock ? `${duration(time[model])} (${latencyRange(costs, model)})` : `${short(time[model])} cycles`);
@@ -105,7 +121,9 @@ function drawScatter(view, selected) {
     ...place.line,
   });
   const spread = (budget, ...columns) =>
-    [budget, ...columns.flatMap((column) => plotted.map((model) => column[model]))].filter((value) => value > 0);
+    [budget, ...columns.flatMap((column) => plotted.map((model) => column[model]))].filter(
+      (value) => value > 0,
+    );
   const times = spread(maxTime, time, costs.latency_low_ms, costs.latency_high_ms);
 
   byId("scatter-title").textContent = `${hasClock ? "Latency" : "Cycles"} against RAM`;
@@ -113,21 +131,30 @@ function drawScatter(view, selected) {
     hasClock ? "Bars are error ranges." : "This profile has no clock.",
     "Click a model to open it; drag to zoom, and double-click to zoom out.",
     stride > 1 ? `It shows an even sample of ${count(PLOTTED)} from ${plural(known.length, "model")}.` : "",
-    known.length < selected.length ? `Not drawn: ${plural(selected.length - known.length, "model")} without both figures.` : "",
+    known.length < selected.length
+      ? `Not drawn: ${plural(selected.length - known.length, "model")} without both figures.`
+      : "",
   ].join(" ");
-  return draw("scatter", traces, {
-    xaxis: logAxis(hasArena ? "RAM (arena)" : "Peak of live tensors", spread(maxRam, ram), 4, bytes),
-    yaxis: logAxis("", times, 10, hasClock ? duration : short),
-    dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom", // A finger must still scroll the page.
-    shapes: [
-      maxRam && budgetLine(` max ${bytes(maxRam)}`, "start", {
-        line: { x0: maxRam, x1: maxRam, yref: "paper", y0: 0, y1: 1 },
-        label: { xanchor: "left", yanchor: "bottom" },
-      }),
-      maxTime && budgetLine(`max ${duration(maxTime)}`, "start", {
-        line: { y0: maxTime, y1: maxTime, xref: "paper", x0: 0, x1: 1 },
-        label: { xanchor: "left", yanchor: "bottom" },
-      }),
-    ].filter(Boolean),
-  }, "None of these models has both figures.");
+  return draw(
+    "scatter",
+    traces,
+    {
+      xaxis: logAxis(hasArena ? "RAM (arena)" : "Peak of live tensors", spread(maxRam, ram), 4, bytes),
+      yaxis: logAxis("", times, 10, hasClock ? duration : short),
+      dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom", // A finger must still scroll the page.
+      shapes: [
+        maxRam &&
+          budgetLine(` max ${bytes(maxRam)}`, "start", {
+            line: { x0: maxRam, x1: maxRam, yref: "paper", y0: 0, y1: 1 },
+            label: { xanchor: "left", yanchor: "bottom" },
+          }),
+        maxTime &&
+          budgetLine(`max ${duration(maxTime)}`, "start", {
+            line: { y0: maxTime, y1: maxTime, xref: "paper", x0: 0, x1: 1 },
+            label: { xanchor: "left", yanchor: "bottom" },
+          }),
+      ].filter(Boolean),
+    },
+    "None of these models has both figures.",
+  );
 }

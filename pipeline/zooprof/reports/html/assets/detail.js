@@ -26,15 +26,26 @@ async function operatorsOf(view, model) {
 
 function drawCostliest(rows) {
   const top = rows.filter((row) => row.cycles != null).slice(0, 10);
-  const bars = {
-    type: "bar",
-    orientation: "h",
-    x: top.map((row) => row.cycles),
-    hovertext: top.map((row) => `${count(row.cycles)} cycles on ${chartText(row.backend ?? "")}`),
-    marker: { color: top.map((row) => color(row.fellBack ? "too_slow" : "accent")) },
+  const bars = (name, barColor, fellBack) => {
+    const members = top.filter((row) => row.fellBack === fellBack);
+    return {
+      type: "bar",
+      orientation: "h",
+      name,
+      x: members.map((row) => row.cycles),
+      y: members.map((row) => top.indexOf(row)),
+      hovertext: members.map((row) => `${count(row.cycles)} cycles on ${chartText(row.backend)}`),
+      marker: { color: color(barColor) },
+    };
   };
-  const layout = { yaxis: nameAxis(top.map(operatorName)), xaxis: { tickformat: "~s", nticks: 5 } };
-  return draw("detail-cycles", [bars], layout, "No operator has a known cost.");
+  const traces = [bars("First backend", "accent", false), bars("Fell back", "too_slow", true)];
+  const layout = {
+    barmode: "overlay",
+    showlegend: top.some((row) => row.fellBack),
+    xaxis: { tickformat: "~s", nticks: 5 },
+    yaxis: nameAxis(top.map(operatorName)),
+  };
+  return draw("detail-cycles", traces, layout, "No operator has a known cost.");
 }
 
 /** Each operator is a step from its index to the next. An unknown one leaves a gap. */
@@ -49,10 +60,19 @@ function drawMemory(rows) {
     steps.y.push(height, height);
     steps.hovertext.push(text, text);
   }
-  return draw("detail-memory", [{ ...steps, mode: "lines", line: { color: color("accent"), width: 2 } }], {
-    xaxis: { title: { text: "Operator", standoff: 8 }, showgrid: false, ...(rows.length < 8 && { dtick: 1 }) },
-    yaxis: { rangemode: "tozero", ticksuffix: `${unit} ` },
-  }, "The tensors' sizes are unknown.");
+  return draw(
+    "detail-memory",
+    [{ ...steps, mode: "lines", line: { color: color("accent"), width: 2 } }],
+    {
+      xaxis: {
+        title: { text: "Operator", standoff: 8 },
+        showgrid: false,
+        ...(rows.length < 8 && { dtick: 1 }),
+      },
+      yaxis: { rangemode: "tozero", ticksuffix: `${unit} ` },
+    },
+    "The tensors' sizes are unknown.",
+  );
 }
 
 const OPERATOR_COLUMNS = [
@@ -79,7 +99,11 @@ async function openModel(view, model) {
     ["Cycles", short(costs.cycles[model])],
     ["RAM", bytes(costs.arena_bytes[model])],
     ["Flash", bytes(costs.flash_bytes[model])],
-    ["MACs", short(models.macs[model]), models.params[model] ? `${short(models.params[model])} parameters` : ""],
+    [
+      "MACs",
+      short(models.macs[model]),
+      models.params[model] ? `${short(models.params[model])} parameters` : "",
+    ],
     ["Operators", count(models.n_operators[model]), fallbacks ? plural(fallbacks, "fallback") : ""],
   ]);
   byId("detail-note").textContent = isLeftOut
@@ -90,5 +114,8 @@ async function openModel(view, model) {
   if (!rows.length) return;
   const byCycles = rows.toSorted((a, b) => (b.cycles ?? Number.MAX_VALUE) - (a.cycles ?? Number.MAX_VALUE));
   fillRanking("detail-table", OPERATOR_COLUMNS, byCycles, "");
-  await Promise.all([drawCostliest(byCycles), drawMemory(rows.filter((row) => row.subgraph === models.entry[model]))]);
+  await Promise.all([
+    drawCostliest(byCycles),
+    drawMemory(rows.filter((row) => row.subgraph === models.entry[model])),
+  ]);
 }

@@ -14,9 +14,24 @@ function inUnits(units) {
 }
 
 const count = ifKnown(wholeNumber.format);
-const short = inUnits([[1, ""], [1e3, "k"], [1e6, "M"], [1e9, "G"], [1e12, "T"]]);
-const bytes = inUnits([[1, " B"], [2 ** 10, " KiB"], [2 ** 20, " MiB"], [2 ** 30, " GiB"]]);
-const duration = inUnits([[1e-3, " µs"], [1, " ms"], [1e3, " s"]]);
+const short = inUnits([
+  [1, ""],
+  [1e3, "k"],
+  [1e6, "M"],
+  [1e9, "G"],
+  [1e12, "T"],
+]);
+const bytes = inUnits([
+  [1, " B"],
+  [2 ** 10, " KiB"],
+  [2 ** 20, " MiB"],
+  [2 ** 30, " GiB"],
+]);
+const duration = inUnits([
+  [1e-3, " µs"],
+  [1, " ms"],
+  [1e3, " s"],
+]);
 const percent = ifKnown((value) => `${value.toFixed(1)}%`);
 const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 

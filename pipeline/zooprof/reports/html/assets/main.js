@@ -1,6 +1,10 @@
 // The controls, and what each of them redraws.
 
-const BUDGET_FIELDS = [["latency_ms", "max-latency", 1], ["ram_bytes", "max-ram", 1024], ["flash_bytes", "max-flash", 1024]];
+const BUDGET_FIELDS = [
+  ["latency_ms", "max-latency", 1],
+  ["ram_bytes", "max-ram", 1024],
+  ["flash_bytes", "max-flash", 1024],
+];
 
 let view = null;
 let chosenVerdict = null;
@@ -8,7 +12,10 @@ let updates = Promise.resolve();
 let waiting = 0;
 
 function readBudgets() {
-  const read = ([name, id, unit]) => [name, byId(id).valueAsNumber > 0 ? byId(id).valueAsNumber * unit : null];
+  const read = ([name, id, unit]) => [
+    name,
+    byId(id).valueAsNumber > 0 ? byId(id).valueAsNumber * unit : null,
+  ];
   return Object.fromEntries(BUDGET_FIELDS.map(read));
 }
 

@@ -35,7 +35,8 @@ function judge(model, costs, budgets) {
     if (figure == null) return ["unknown", `the profile has no ${name} figure`];
     if (figure > budget) over.push(name);
   }
-  if (over.length) return [over[0] === "latency" ? "too_slow" : "too_big", `${over.join(" and ")} over budget`];
+  if (over.length)
+    return [over[0] === "latency" ? "too_slow" : "too_big", `${over.join(" and ")} over budget`];
   if (costs.latency_high_ms[model] > (budgets.latency_ms ?? Infinity)) {
     return ["borderline", "the latency budget is inside the error range"];
   }
@@ -53,7 +54,8 @@ async function assess(boardIndex, budgets) {
     costs,
     verdict: judged.map(([verdict]) => verdict),
     cause: judged.map(([, cause]) => cause ?? ""),
-    hasClock: costs.latency_ms.some((latency) => latency != null) || costs.cycles.every((cycles) => cycles == null),
+    hasClock:
+      costs.latency_ms.some((latency) => latency != null) || costs.cycles.every((cycles) => cycles == null),
   };
 }
 

@@ -17,10 +17,19 @@ function showZoo() {
   const { run, totals, limits, pattern, dtypes } = overview;
   const share = (part) => (totals.models ? percent((100 * part) / totals.models) : "");
   document.title = `zooprof: ${run.source}`;
-  byId("source").textContent = run.source.split("/").at(-1) + (pattern == null ? "" : `, models that match ${pattern}`);
-  byId("run").textContent = `${run.finished} · run ${run.run_id} · zooprof ${run.tool_version}, ${run.rules} rules`;
+  byId("source").textContent =
+    run.source.split("/").at(-1) + (pattern == null ? "" : `, models that match ${pattern}`);
+  byId("run").textContent =
+    `${run.finished} · run ${run.run_id} · zooprof ${run.tool_version}, ${run.rules} rules`;
   fillTiles("glance", [
-    ["Models", count(totals.models), dtypes.slice(0, 2).map((row) => `${count(row.models)} ${row.dtype}`).join(", ")],
+    [
+      "Models",
+      count(totals.models),
+      dtypes
+        .slice(0, 2)
+        .map((row) => `${count(row.models)} ${row.dtype}`)
+        .join(", "),
+    ],
     ["Fully counted", count(totals.ok), share(totals.ok)],
     ["Partly unknown", count(totals.partial), share(totals.partial)],
     ["Unreadable", count(totals.error), share(totals.error)],
@@ -56,16 +65,21 @@ function showBoard({ board }) {
 function showVerdicts(view, chosen, choose) {
   const counts = Object.fromEntries(VERDICTS.map((verdict) => [verdict, 0]));
   for (const verdict of view.verdict) counts[verdict]++;
-  byId("verdict-bar").replaceChildren(...VERDICTS.filter((verdict) => counts[verdict]).map((verdict) =>
-    element("span", { style: `--color: var(--${verdict}); flex: ${counts[verdict]}` })));
-  byId("verdicts").replaceChildren(...VERDICTS.map((verdict) => {
-    const attributes = {
-      "data-verdict": verdict,
-      "aria-pressed": verdict === chosen,
-      onclick: () => choose(verdict === chosen ? null : verdict),
-    };
-    return element("button", attributes, verdictLabel(verdict), element("b", {}, count(counts[verdict])));
-  }));
+  byId("verdict-bar").replaceChildren(
+    ...VERDICTS.filter((verdict) => counts[verdict]).map((verdict) =>
+      element("span", { style: `--color: var(--${verdict}); flex: ${counts[verdict]}` }),
+    ),
+  );
+  byId("verdicts").replaceChildren(
+    ...VERDICTS.map((verdict) => {
+      const attributes = {
+        "data-verdict": verdict,
+        "aria-pressed": verdict === chosen,
+        onclick: () => choose(verdict === chosen ? null : verdict),
+      };
+      return element("button", attributes, verdictLabel(verdict), element("b", {}, count(counts[verdict])));
+    }),
+  );
 }
 
 function drawOperatorTypes(rows) {
@@ -74,16 +88,26 @@ function drawOperatorTypes(rows) {
     orientation: "h",
     name,
     x: rows.map((row) => row[column]),
-    hovertext: rows.map((row) => `${percent(row[column] ?? 0)}; ${short(row.cycles)} cycles in ${plural(row.models, "model")}`),
+    hovertext: rows.map(
+      (row) => `${percent(row[column] ?? 0)}; ${short(row.cycles)} cycles in ${plural(row.models, "model")}`,
+    ),
     marker: { color: color(barColor) },
   });
-  const traces = [bars("Whole zoo", "percent_of_zoo", "accent"), bars("Mean model", "percent_of_mean_model", "accent-light")];
-  return draw("operator-types", traces, {
-    showlegend: true,
-    bargap: 0.3,
-    xaxis: { ticksuffix: "%", nticks: 6 },
-    yaxis: nameAxis(rows.map((row) => row.op)),
-  }, "No operator has a known cost.");
+  const traces = [
+    bars("Whole zoo", "percent_of_zoo", "accent"),
+    bars("Mean model", "percent_of_mean_model", "accent-light"),
+  ];
+  return draw(
+    "operator-types",
+    traces,
+    {
+      showlegend: true,
+      bargap: 0.3,
+      xaxis: { ticksuffix: "%", nticks: 6 },
+      yaxis: nameAxis(rows.map((row) => row.op)),
+    },
+    "No operator has a known cost.",
+  );
 }
 
 function runAxis() {
@@ -97,7 +121,11 @@ function runAxis() {
 
 function drawStatusTrend() {
   const runs = overview.history;
-  const statuses = [["ok", "Fully counted", "accent"], ["partial", "Partly unknown", "unknown"], ["error", "Unreadable", "error"]];
+  const statuses = [
+    ["ok", "Fully counted", "accent"],
+    ["partial", "Partly unknown", "unknown"],
+    ["error", "Unreadable", "error"],
+  ];
   const traces = statuses.map(([status, name, barColor]) => ({
     type: "bar",
     name,
@@ -122,11 +150,16 @@ function drawCostTrend(trend) {
     mode: "lines+markers",
     x: points.map((row) => overview.history.findIndex((run) => run.run_id === row.run_id)),
     y: pick(hasClock ? "median_ms" : "median_cycles"),
-    hovertext: points.map((row) => `${describe(row)}, of ${plural(row.with_cycles, "model")}<br>${row.run_id}`),
+    hovertext: points.map(
+      (row) => `${describe(row)}, of ${plural(row.with_cycles, "model")}<br>${row.run_id}`,
+    ),
     marker: { color: color("accent"), size: 8 },
     error_y: hasClock
       ? errorBars(pick("median_ms"), pick("median_low_ms"), pick("median_high_ms"), color("accent"))
       : { visible: false },
   };
-  return draw("cost-trend", [line], { xaxis: runAxis(), yaxis: { rangemode: "tozero", ticksuffix: `${unit} ` } });
+  return draw("cost-trend", [line], {
+    xaxis: runAxis(),
+    yaxis: { rangemode: "tozero", ticksuffix: `${unit} ` },
+  });
 }

@@ -5,10 +5,19 @@ const listing = { sortBy: "Verdict", descending: false, rows: [] };
 
 function modelColumns(view) {
   const { costs } = view;
-  const figure = (title, values, format) =>
-    ({ title, kind: "number", key: (model) => values[model], show: (model) => format(values[model]) });
+  const figure = (title, values, format) => ({
+    title,
+    kind: "number",
+    key: (model) => values[model],
+    show: (model) => format(values[model]),
+  });
   const latency = (model) =>
-    element("span", {}, duration(costs.latency_ms[model]), element("span", { class: "range" }, latencyRange(costs, model) ?? ""));
+    element(
+      "span",
+      {},
+      duration(costs.latency_ms[model]),
+      element("span", { class: "range" }, latencyRange(costs, model) ?? ""),
+    );
   const time = view.hasClock
     ? { ...figure("Latency and range", costs.latency_ms), show: latency }
     : figure("Cycles", costs.cycles, short);
@@ -36,7 +45,9 @@ function selectModels(view, verdict, search) {
     const text = `${models.name[model]} ${models.dtype[model] ?? ""} ${view.cause[model]}`.toLowerCase();
     return words.every((word) => text.includes(word));
   };
-  return everyModel.filter((model) => (!verdict || view.verdict[model] === verdict) && (!words.length || hasWords(model)));
+  return everyModel.filter(
+    (model) => (!verdict || view.verdict[model] === verdict) && (!words.length || hasWords(model)),
+  );
 }
 
 /** Unknowns come last in both directions. Among equals, the costliest model comes first. */
@@ -53,14 +64,24 @@ function showModels(view, selected) {
   const header = ({ title, kind, key: sortKey }) => {
     const isSorted = sortKey === key;
     const onclick = () => {
-      Object.assign(listing, { sortBy: title, descending: isSorted ? !listing.descending : kind === "number" });
+      Object.assign(listing, {
+        sortBy: title,
+        descending: isSorted ? !listing.descending : kind === "number",
+      });
       showModels(view, selected);
       byId("models").querySelector("[aria-sort] button").focus();
     };
     const order = isSorted ? (listing.descending ? "descending" : "ascending") : null;
-    return element("th", { class: kind, "aria-sort": order }, sortKey ? element("button", { onclick }, title) : title);
+    return element(
+      "th",
+      { class: kind, "aria-sort": order },
+      sortKey ? element("button", { onclick }, title) : title,
+    );
   };
-  byId("models").replaceChildren(element("thead", {}, element("tr", {}, ...columns.map(header))), element("tbody"));
+  byId("models").replaceChildren(
+    element("thead", {}, element("tr", {}, ...columns.map(header))),
+    element("tbody"),
+  );
   showPage(columns, 0);
 }
 
