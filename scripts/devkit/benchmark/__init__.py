@@ -1,0 +1,1 @@
+"""Time zooprof beside its baselines."""
