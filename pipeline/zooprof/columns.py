@@ -38,10 +38,14 @@ def max_runs(values: NDArray, offsets: Ints, empty: int = 0) -> NDArray:
     return result
 
 
-def unaligned(blob: Blob, dtype: str) -> NDArray:
-    """A view in which item `i` is the value that starts at byte `i`."""
-    length = max(len(blob) - np.dtype(dtype).itemsize + 1, 0)
-    return np.ndarray((length,), dtype, blob, strides=(1,))
+def values_at(blob: Blob, dtype: str, at: Ints) -> NDArray:
+    """The values that start at these bytes. Writers align them, and NumPy gathers those far faster."""
+    width = np.dtype(dtype).itemsize
+    if np.bitwise_or.reduce(at) % width == 0:
+        aligned = np.ndarray((len(blob) // width,), dtype, blob)
+        if aligned.flags.aligned:  # Or `take` would copy the whole blob first.
+            return aligned.take(at >> width.bit_length() - 1)
+    return np.ndarray((max(len(blob) - width + 1, 0),), dtype, blob, strides=(1,))[at]
 
 
 @dataclass
@@ -90,12 +94,12 @@ class Spans:
         """One position of each of these rows."""
         present = (self.count[rows] > position) & (np.asarray(position) >= 0)
         at = (self.start[rows] + position * np.dtype(self.dtype).itemsize) * present
-        return np.where(present, unaligned(self.blob, self.dtype)[at], missing)
+        return np.where(present, values_at(self.blob, self.dtype, at), missing)
 
     def to_ragged(self) -> Ragged:
         row, position = expand(self.count)
         at = self.start[row] + position * np.dtype(self.dtype).itemsize
-        return Ragged(unaligned(self.blob, self.dtype)[at].astype(np.int64), offsets_of(self.count))
+        return Ragged(values_at(self.blob, self.dtype, at).astype(np.int64), offsets_of(self.count))
 
 
 class Labels:

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from zooprof.columns import Bools, Floats, Ints, unaligned
+from zooprof.columns import Bools, Floats, Ints, values_at
 from zooprof.dtypes import DType
 from zooprof.graph import Graph
 
@@ -85,9 +85,9 @@ class Tensor:
         inside = (positions >= 0) & (positions < data.count[self.rows] // width)
         stored = (wide | (self.dtype == DType.INT32)) & inside
         at = (data.start[self.rows] + positions * width) * stored
-        narrow_values = unaligned(data.blob, "<i4")[at]
+        narrow_values = values_at(data.blob, "<i4", at)
         values = np.where(
-            stored, np.where(wide, unaligned(data.blob, "<i8")[at * wide], narrow_values), missing
+            stored, np.where(wide, values_at(data.blob, "<i8", at * wide), narrow_values), missing
         )
         if self.graph.computed_values:
             for i in np.flatnonzero(self.present & ~self.is_constant):

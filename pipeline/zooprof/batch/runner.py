@@ -9,7 +9,7 @@ from itertools import chain, islice
 from typing import TYPE_CHECKING
 
 from zooprof.batch import sandbox
-from zooprof.batch.config import RunConfig
+from zooprof.batch.config import Cluster, RunConfig
 from zooprof.batch.discovery import Source, discover, open_source
 from zooprof.batch.dispatch import Dispatcher, InProcessPool, Pool, Progress, Snapshot
 from zooprof.batch.job import Job
@@ -99,11 +99,15 @@ def _most_workers(config: RunConfig) -> int:
 def _start_pool(job: Job, config: RunConfig, client: "Client | None", opened: ExitStack) -> Pool:
     if client is None and config.workers == 0:
         return InProcessPool(job)
+    workers = _most_workers(config)
+    if client is None and not config.scheduler and config.cluster == Cluster():
+        opened.callback(sandbox.end_run, job.run_id)
+        sandbox.warm_up(job.run_id, workers)
     from zooprof.batch.cluster import open_client
     from zooprof.batch.pool import DaskPool
 
-    workers = _most_workers(config)
     client = client or opened.enter_context(open_client(config, workers))
+    # Before the cluster closes, which waits for its workers' tasks.
     opened.callback(sandbox.end_run, job.run_id)
     pool = DaskPool(client, job, config.cluster.wait_seconds, workers)
     opened.callback(pool.close)

@@ -24,6 +24,12 @@ _ENVIRONMENT = {
     "MALLOC_TRIM_THRESHOLD_": str(2**28),
     "MALLOC_MMAP_THRESHOLD_": str(2**25),
 }
+# Both settings come before the imports. Ctrl-C reaches the whole process group, but is the client's business.
+_PROGRAM = """import gc, signal
+signal.signal(signal.SIGINT, signal.SIG_IGN)
+gc.set_threshold(100_000)
+from zooprof.batch.sandboxed import main
+main()"""
 _START_SECONDS = 300
 
 _lock = threading.Lock()
@@ -35,7 +41,7 @@ _ended: set[str] = set()
 class _Sandbox:
     def __init__(self) -> None:
         self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "zooprof.batch.sandboxed"],
+            [sys.executable, "-P", "-c", _PROGRAM],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | _ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
@@ -75,6 +81,12 @@ class _Sandbox:
         self.process.kill()
         with contextlib.suppress(OSError):
             self.process.stdin.close()
+
+
+def warm_up(run_id: str, count: int) -> None:
+    """Start sandboxes for workers that will live in this process, so that they load while Dask does."""
+    with _lock:
+        _idle.setdefault(run_id, []).extend(_Sandbox() for _ in range(count))
 
 
 def serve(run_id: str, job: bytes, task: bytes | None, timeout: float) -> Reply:

@@ -3,7 +3,6 @@
 import faulthandler
 import os
 import pickle
-import signal
 import sys
 import threading
 import time
@@ -48,8 +47,6 @@ class _Channel:
 
 
 def main() -> None:
-    # Ctrl-C reaches the whole process group, and ending the run is the client's business.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     channel = _Channel()
     job: Job | None = None
     while True:
@@ -76,7 +73,3 @@ def _admit(job_data: bytes, channel: _Channel) -> Job:
     channel.timeout = job.timeout_seconds
     job.check_worker()
     return job
-
-
-if __name__ == "__main__":
-    main()

@@ -3,6 +3,8 @@
 Commands import the library inside their functions, so that each starts with only what it needs.
 """
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -60,6 +62,9 @@ def _stop(number: int, _: object) -> None:
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its thread pool only slows the start.
+    # Searching freshly imported modules for garbage, and again at exit, takes a fifth of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _stop)
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from zooprof.columns import Blob, Bools, Ints, Spans, expand, offsets_of, unaligned
+from zooprof.columns import Blob, Bools, Ints, Spans, expand, offsets_of, values_at
 from zooprof.errors import Failure
 from zooprof.limits import MAX_EXPANSION
 
@@ -24,12 +24,9 @@ class Walk:
     def __init__(self, blob: Blob, start: Ints, end: Ints) -> None:
         self.blob, self.start, self.end = blob, start, end
         self.failures: dict[int, Failure] = {}
-        self._views: dict[str, NDArray] = {}
 
     def read(self, dtype: str, at: Ints) -> NDArray:
-        if dtype not in self._views:
-            self._views[dtype] = unaligned(self.blob, dtype)
-        return self._views[dtype][at]
+        return values_at(self.blob, dtype, at)
 
     def fail(self, bad: Bools, file: Ints, describe: Callable[[int], str], kind: str = "corrupt") -> None:
         """Record the first fault of each file. `describe` gets the row that has it."""

@@ -29,6 +29,7 @@ def open_parquet(path: str, table: str) -> pq.ParquetWriter:
         use_dictionary=labels,
         write_statistics=["model"],
         store_schema=False,
+        write_batch_size=2**16,
     )
     writer.add_key_value_metadata({"pandas": pandas_metadata(table)})
     return writer

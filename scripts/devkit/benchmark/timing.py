@@ -1,17 +1,24 @@
 """Time whole processes, in turns, so that a noisy moment hits every contender alike."""
 
 import json
-import os
 import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from devkit.processes import ZOOPROF
+
+# A process of its own, because a child's peak memory starts from its parent's.
+_STOPWATCH = """
+import os, sys, time
+started = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+print("", os.waitstatus_to_exitcode(status), time.perf_counter() - started, usage.ru_maxrss, file=sys.stderr)
+"""
+_RSS_PER_MIB = 2**20 if sys.platform == "darwin" else 2**10
 
 
 class Timed(NamedTuple):
@@ -29,17 +36,14 @@ Contender = Callable[[], Timed]
 
 
 def timed(*command: object, statuses: Sequence[int] = (0,), keep_output: bool = True) -> Timed:
-    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
-        started = time.perf_counter()
-        process = subprocess.Popen([str(word) for word in command], stdout=output, stderr=errors)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds, process.returncode = time.perf_counter() - started, os.waitstatus_to_exitcode(status)
+    with tempfile.TemporaryFile("w+") as output:
+        words = [sys.executable, "-S", "-c", _STOPWATCH, *map(str, command)]
+        errors = subprocess.run(words, stdout=output, stderr=subprocess.PIPE, text=True, check=True).stderr
+        status, seconds, peak = errors.split()[-3:]
+        if int(status) not in statuses:
+            raise SystemExit(f"{command} failed:\n{errors}")
         output.seek(0)
-        errors.seek(0)
-        if process.returncode not in statuses:
-            raise SystemExit(f"{process.args!r} exited with {process.returncode}:\n{errors.read().decode()}")
-        peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        return Timed(seconds, peak_bytes / 2**20, output.read().decode() if keep_output else "")
+        return Timed(float(seconds), int(peak) / _RSS_PER_MIB, output.read() if keep_output else "")
 
 
 def quickest(contenders: Mapping[str, Contender], repeats: int) -> dict[str, Timed]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from zooprof.columns import Bools, Ints, unaligned
+from zooprof.columns import Bools, Ints, values_at
 from zooprof.counting.result import Counted, once_per_batch
 
 
@@ -25,7 +25,7 @@ def outside_flatbuffer(counted: Counted) -> Bools:
     tensors, rows = graph.tensors, np.flatnonzero(graph.tensors.is_constant)
     start, count = tensors.data.start[rows], tensors.data.count[rows]
     # Only a flatbuffer's own vector has its length in front of it.
-    is_vector = (count > 0) & (unaligned(graph.blob, "<u4")[np.maximum(start - 4, 0)] == count)
+    is_vector = (count > 0) & (values_at(graph.blob, "<u4", np.maximum(start - 4, 0)) == count)
     outside = np.zeros(len(tensors) + 1, bool)
     outside[rows] = ~is_vector & ~graph.models.is_circle[tensors.model[rows]]
     return outside
