@@ -70,7 +70,8 @@ class Tensor:
         if not isinstance(axis, int):
             return self._gather_dim(axis)
         if axis not in self._dims:
-            self._dims[axis] = self._gather_dim(axis)
+            is_column = 0 <= axis < self.graph.tensors.dims.shape[1]
+            self._dims[axis] = self.dims[:, axis].copy() if is_column else self._gather_dim(axis)
         return self._dims[axis]
 
     def _gather_dim(self, axis: int | Ints) -> Ints:

@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from queue import Empty, SimpleQueue
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,8 @@ CHUNK_BYTES = 192 * 2**20
 """Small models are gathered up to this size and profiled together, which spreads NumPy's cost per call."""
 CHUNK_MODELS = 4096
 _ALIGNMENT = 16
+_spare_chunks: SimpleQueue[Blob] = SimpleQueue()
+"""Kept from batch to batch: having fresh memory paged in costs more than filling it."""
 
 Sink = Callable[[dict[Partition, Rows]], None]
 """Takes rows. Their text lies in the chunk, which is filled again, so it must use them at once."""
@@ -38,6 +41,13 @@ class _Model(NamedTuple):
     size: int
     outcomes: list[Outcome]
     """Those of its file."""
+
+
+def _take_chunk() -> Blob:
+    try:
+        return _spare_chunks.get_nowait()
+    except Empty:
+        return np.empty(CHUNK_BYTES, np.uint8)
 
 
 class Stopwatch:
@@ -66,7 +76,7 @@ class Profiler:
 
     def __init__(self, settings: Settings, sink: Sink, pulse: Pulse = no_pulse) -> None:
         self.settings, self.sink, self.pulse, self.stopwatch = settings, sink, pulse, Stopwatch()
-        self._chunk, self._filled = np.empty(CHUNK_BYTES, np.uint8), 0
+        self._chunk, self._filled = np.empty(0, np.uint8), 0
         self._waiting: list[_Model] = []
         self._failed: list[tuple[str, str | None, int | None, Failure]] = []
 
@@ -99,6 +109,7 @@ class Profiler:
     def flush(self) -> None:
         if self._waiting:
             self._profile(self._chunk[: self._filled], self._waiting)
+            _spare_chunks.put(self._chunk)
         if self._failed:
             self.sink({Partition("models"): error_rows(self._failed)})
         self._waiting, self._failed, self._filled = [], [], 0
@@ -106,6 +117,8 @@ class Profiler:
     def _waiting_room(self, size: int) -> Blob:
         if self._filled + size > CHUNK_BYTES or len(self._waiting) >= CHUNK_MODELS:
             self.flush()
+        if not self._waiting:
+            self._chunk = _take_chunk()
         return self._chunk[self._filled : self._filled + size]
 
     def _profile(self, blob: Blob, models: list[_Model]) -> None:

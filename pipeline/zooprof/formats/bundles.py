@@ -3,7 +3,7 @@
 import lzma
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from zooprof import limits
@@ -12,6 +12,7 @@ from zooprof.errors import Failure, ModelError
 from zooprof.formats import identify
 from zooprof.formats.content import ContentReader, Pulse, no_pulse, read_stream
 from zooprof.formats.litertlm import model_sections
+from zooprof.formats.model import SMALLEST_FILE
 
 MEMBER_MARK = "!"
 # zipfile has no one exception for a damaged archive. It raises RuntimeError for an encrypted member.
@@ -33,10 +34,16 @@ class Member(NamedTuple):
     failure: Failure | None = None
 
 
-def members(name: str, content: Blob, pulse: Pulse = no_pulse) -> Iterator[Member]:
+def members(name: str, content: Blob, pulse: Pulse = no_pulse) -> Iterable[Member]:
     """At least one member, each with a name of its own. What is no model comes with a failure."""
+    if identify.is_model(content[:SMALLEST_FILE].tobytes()):  # Nearly every file, so spare it the rest.
+        return (Member(name, content),)
+    return _uniquely_named(_Unpacker(len(content), pulse).open(name, content, depth=0))
+
+
+def _uniquely_named(found: Iterable[Member]) -> Iterator[Member]:
     taken: dict[str, int] = {}
-    for member in _Unpacker(len(content), pulse).open(name, content, depth=0):
+    for member in found:
         unique = member.name
         while unique in taken:
             taken[member.name] += 1

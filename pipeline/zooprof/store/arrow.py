@@ -136,7 +136,7 @@ def _stored_texts(spans: Spans) -> pa.Array:
     count, offsets = len(spans.count), offsets_of(spans.count)
     source = np.repeat(spans.start - offsets[:-1], spans.count)
     source += np.arange(len(source))
-    buffers = [None, pa.py_buffer(offsets.astype(np.int32)), pa.py_buffer(spans.blob[source])]
+    buffers = [None, pa.py_buffer(offsets.astype(np.int32)), pa.py_buffer(spans.blob.take(source))]
     texts = pa.Array.from_buffers(pa.string(), count, buffers)
     try:
         texts.validate(full=True)
