@@ -14,8 +14,7 @@ import msgspec
 import numpy as np
 
 from devkit.builder import ModelBuilder
-from devkit.fitting.instructions_table import TABLE, Network
-from devkit.fitting.instructions_table import _describe as describe
+from devkit.fitting.instructions_table import TABLE, Network, describe
 from zooprof.dtypes import DType
 from zooprof.formats.model import graph_of
 from zooprof.graph import Graph

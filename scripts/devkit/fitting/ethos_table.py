@@ -15,7 +15,7 @@ import numpy as np
 
 from devkit.fitting.ethos_probes import probes
 from devkit.fitting.ethos_vela import Verdict, verdict
-from devkit.fitting.instructions_table import Network, _describe, _rebuild
+from devkit.fitting.instructions_table import Network, describe, rebuild
 from zooprof.columns import Bools, Floats
 from zooprof.counting import count
 from zooprof.counting.result import Counted
@@ -53,7 +53,7 @@ class Table:
 
 def load(table: Path = TABLE) -> Table:
     entries = msgspec.json.Decoder(Entry).decode_lines(gzip.decompress(table.read_bytes()))
-    graph = graph_of([_rebuild(entry.network) for entry in entries])
+    graph = graph_of([rebuild(entry.network) for entry in entries])
     weight_bits = np.full(len(graph.tensors) + 1, TYPICAL_BITS)
     for entry, first in zip(entries, graph.models.tensor_offsets, strict=False):
         weight_bits[first + np.array(list(entry.weight_bits), np.int64)] = list(entry.weight_bits.values())
@@ -82,7 +82,7 @@ def collect(shared: Path, cache: Path, table: Path = TABLE) -> None:
         if (vela := verdict(model, cache)) is None:
             print(f"Vela fails on {name}", file=sys.stderr)
             continue
-        network = _describe(name, graph, {row: {} for row in range(len(graph.operators))})
+        network = describe(name, graph, {row: {} for row in range(len(graph.operators))})
         _name_variables(graph, network)
         entries.append(Entry(network, dtype, vela, _weight_bits(graph, network)))
     table.write_bytes(gzip.compress(msgspec.json.Encoder().encode_lines(entries), mtime=0))

@@ -86,14 +86,14 @@ def load() -> Measurements:
     layers = [layer for network in networks for layer in network.layers]
     return Measurements(
         networks,
-        graph_of([_rebuild(network) for network in networks]),
+        graph_of([rebuild(network) for network in networks]),
         {name: np.array([layer.instructions.get(name, np.nan) for layer in layers]) for name in KERNEL_SETS},
         np.unique([network.architecture for network in networks], return_inverse=True)[1],
         np.array([network.model.partition("/")[0] for network in networks]),
     )
 
 
-def _rebuild(network: Network) -> bytes:
+def rebuild(network: Network) -> bytes:
     model = ModelBuilder()
     for tensor in network.tensors:
         _add_tensor(model.main, tensor)
@@ -128,13 +128,13 @@ def extract(shared: Path, table: Path = TABLE) -> None:
         files = {member.name: archive.extractfile(member) for member in archive}
         synthetic = {name: file.read() for name, file in files.items() if file}
     networks = [
-        _describe(model, graph_of([synthetic.get(model) or (shared / model).read_bytes()]), measured[model])
+        describe(model, graph_of([synthetic.get(model) or (shared / model).read_bytes()]), measured[model])
         for model in sorted(measured)
     ]
     table.write_bytes(gzip.compress(msgspec.json.Encoder().encode_lines(networks), mtime=0))
 
 
-def _describe(model: str, graph: Graph, measured: dict[int, dict[str, int]]) -> Network:
+def describe(model: str, graph: Graph, measured: dict[int, dict[str, int]]) -> Network:
     operators = graph.operators
     numbers: dict[int, int] = {}
     weights: set[int] = set()
