@@ -141,7 +141,7 @@ def queries(bench: Bench) -> Lines:
     shutil.rmtree(single, ignore_errors=True)
     single.mkdir()
     for table in ("models", "predictions", "operator_cycles"):
-        rows = duckdb.read_parquet(f"{bench.out}/latest/{table}/**/*.parquet")
+        rows = duckdb.read_parquet(f"{bench.out}/latest/{table}/**/*.parquet", hive_partitioning=True)
         rows.write_parquet(f"{single}/{table}.parquet")
     zooprof = partial(timed, *ZOOPROF, keep_output=False)
     plain = partial(timed, sys.executable, "-c", _PLAIN_DUCKDB, single)
