@@ -6,6 +6,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from zooprof.blobs import values_at
+
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
 Bools = NDArray[np.bool_]
@@ -36,16 +38,6 @@ def max_runs(values: NDArray, offsets: Ints, empty: int = 0) -> NDArray:
     filled = offsets[1:] > offsets[:-1]
     result[filled] = np.maximum.reduceat(values[: offsets[-1]], offsets[:-1][filled])
     return result
-
-
-def values_at(blob: Blob, dtype: str, at: Ints) -> NDArray:
-    """The values that start at these bytes. Writers align them, and NumPy gathers those far faster."""
-    width = np.dtype(dtype).itemsize
-    if np.bitwise_or.reduce(at) % width == 0:
-        aligned = np.ndarray((len(blob) // width,), dtype, blob)
-        if aligned.flags.aligned:  # Or `take` would copy the whole blob first.
-            return aligned.take(at >> width.bit_length() - 1)
-    return np.ndarray((max(len(blob) - width + 1, 0),), dtype, blob, strides=(1,))[at]
 
 
 @dataclass

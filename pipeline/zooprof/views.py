@@ -9,7 +9,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from zooprof.columns import Bools, Floats, Ints, values_at
+from zooprof.blobs import values_at
+from zooprof.columns import Bools, Floats, Ints
 from zooprof.dtypes import DType
 from zooprof.graph import Graph
 

@@ -89,3 +89,7 @@ def test_limits_on_depth_and_unpacked_size(monkeypatch):
     assert failure.kind == "limit" and "nested" in failure.message
     monkeypatch.setattr(limits, "FREE_UNPACKED_BYTES", 10**6)
     assert "unpacks to 9,000,000 bytes" in opened(zipped([("bomb.tflite", bytes(9 * 10**6))]))["b"].message
+
+
+def test_a_member_with_an_empty_name_is_still_found():
+    assert opened(zipped([("x", MODEL)]).replace(b"xPK\x05\x06", b"\0PK\x05\x06")).keys() == {"b!"}

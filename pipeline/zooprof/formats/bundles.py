@@ -109,9 +109,9 @@ class _Unpacker:
             archive = zipfile.ZipFile(ContentReader(content))
         except _ZIP_FAULTS as error:
             raise ModelError("corrupt", f"zip archive is cut short or corrupt: {error}") from None
-        files = [
-            info for info in archive.infolist() if not info.is_dir() and "/._" not in f"/{info.filename}"
-        ]
+        # Not `is_dir`, which fails on an empty name.
+        listed = (info for info in archive.infolist() if not info.filename.endswith("/"))
+        files = [info for info in listed if "/._" not in f"/{info.filename}"]
         self._spend(members=len(files))
         wanted = [info for info in files if _may_hold_models(archive, info)]
         self._spend(unpacked_bytes=sum(info.file_size for info in wanted))

@@ -5,10 +5,11 @@ import io
 import mmap
 import tempfile
 from collections.abc import Callable
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 
+from zooprof.blobs import release_pages
 from zooprof.columns import Blob
 
 LARGE_BYTES = 32 * 2**20
@@ -47,15 +48,6 @@ def sha256(content: Blob, pulse: Pulse = no_pulse) -> str:
         release_pages(content)
         pulse()
     return digest.hexdigest()
-
-
-def release_pages(content: Blob) -> None:
-    """Hand the pages of a mapped file back, or they would count as this process's memory."""
-    owner: Any = content
-    while isinstance(owner, np.ndarray | memoryview):
-        owner = owner.base if isinstance(owner, np.ndarray) else owner.obj
-    if isinstance(owner, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
-        owner.madvise(mmap.MADV_DONTNEED)
 
 
 class ContentReader(io.RawIOBase):

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from zooprof.blobs import values_at
 from zooprof.columns import Floats, expand, offsets_of
 from zooprof.dtypes import DType
 from zooprof.views import Tensor
@@ -28,7 +29,8 @@ def bits_per_weight(weights: Tensor) -> Floats:
         length, start = stored[sampled], data.start[weights.rows[sampled]]
         counts = np.clip(length // _WEIGHTS_PER_SAMPLE, _FEWEST_SAMPLES, _MOST_SAMPLES)
         owner, position = expand(counts)
-        values = data.blob[start[owner] + (_SAMPLE_POINTS[position] * length[owner]).astype(np.int64)]
+        at = start[owner] + (_SAMPLE_POINTS[position] * length[owner]).astype(np.int64)
+        values = values_at(data.blob, "u1", at)
         if (weights.dtype == DType.UINT8).any():
             values -= (weights.zero_point * (weights.dtype == DType.UINT8))[sampled].astype(np.uint8)[owner]
         bits[sampled] = np.add.reduceat(_CODE_BITS[values], offsets_of(counts)[:-1]) / counts

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from zooprof.columns import Bools, Ints, values_at
+from zooprof.blobs import values_at
+from zooprof.columns import Bools, Ints
 from zooprof.counting.result import Counted, once_per_batch
 
 

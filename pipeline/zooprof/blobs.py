@@ -1,0 +1,41 @@
+"""Pick values out of models' bytes, which may be a mapped file far larger than memory."""
+
+import mmap
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_WINDOW_BYTES = 256 * 2**20
+
+
+def values_at(blob: NDArray[np.uint8], dtype: str, at: NDArray[np.int64]) -> NDArray:
+    """The values that start at these bytes."""
+    if len(blob) <= _WINDOW_BYTES:
+        return _gather(blob, dtype, at)
+    # Reading one byte can map megabytes around it, so scattered reads would soon hold the whole file.
+    values, windows = np.empty(len(at), dtype), at // _WINDOW_BYTES
+    for window in np.unique(windows):
+        inside = windows == window
+        values[inside] = _gather(blob, dtype, at[inside])
+        release_pages(blob)
+    return values
+
+
+def _gather(blob: NDArray[np.uint8], dtype: str, at: NDArray[np.int64]) -> NDArray:
+    """Writers align their values, and NumPy gathers those far faster."""
+    width = np.dtype(dtype).itemsize
+    if np.bitwise_or.reduce(at) % width == 0:
+        aligned = np.ndarray((len(blob) // width,), dtype, blob)
+        if aligned.flags.aligned:  # Or `take` would copy the whole blob first.
+            return aligned.take(at >> (width.bit_length() - 1))
+    return np.ndarray((max(len(blob) - width + 1, 0),), dtype, blob, strides=(1,))[at]
+
+
+def release_pages(content: NDArray[np.uint8]) -> None:
+    """Hand the pages of a mapped file back, or they would count as this process's memory."""
+    owner: Any = content
+    while isinstance(owner, np.ndarray | memoryview):
+        owner = owner.base if isinstance(owner, np.ndarray) else owner.obj
+    if isinstance(owner, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+        owner.madvise(mmap.MADV_DONTNEED)
