@@ -149,3 +149,10 @@ def test_fit_imports_no_data_frame_library(out, style):
     modules = {line.rpartition("|")[2].strip() for line in imports.stderr.splitlines()}
     assert "duckdb" in modules
     assert not modules & {"numpy", "pandas", "pyarrow"}
+
+
+def test_a_ram_budget_says_where_the_figure_leaves_out_the_runtime(cli, out):
+    assert (
+        "RAM on slow is the tensors alone" in cli("fit", out, "--hardware", "slow", "--max-ram", "4KiB").err
+    )
+    assert cli("fit", out, "--hardware", "slow", "--max-latency", "1s").err == ""

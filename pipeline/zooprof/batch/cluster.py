@@ -15,7 +15,7 @@ from zooprof.errors import RunError, UsageError
 from zooprof.store.secrets import scrub, secrets_in, without_credentials
 
 _KINDS = {"slurm": "dask_jobqueue.SLURMCluster"}
-_EXTRAS = {"dask_jobqueue": "zooprof[slurm]", "dask_kubernetes": "dask-kubernetes"}
+_EXTRAS = {"dask_jobqueue": "zooprof with its [slurm] extra", "dask_kubernetes": "dask-kubernetes"}
 _LOOPBACK = "127.0.0.1"
 _CONNECT_SECONDS = 15
 _DASK_LOGGERS = ("distributed", "distributed.client")

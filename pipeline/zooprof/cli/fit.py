@@ -42,7 +42,15 @@ def fit(
 ) -> None:
     """Say which models fit budgets for latency, RAM and flash, and why the others do not."""
     from zooprof.reports.budgets import read_budgets
-    from zooprof.reports.fit import TABLES, print_verdicts, read_verdicts, slowest_boards, tally, verdicts
+    from zooprof.reports.fit import (
+        TABLES,
+        print_verdicts,
+        read_verdicts,
+        slowest_boards,
+        tally,
+        tensors_only,
+        verdicts,
+    )
     from zooprof.reports.sql import choose_profiles, matching, one_line_errors
     from zooprof.store.folders import open_folder
     from zooprof.store.reading import connect_runs
@@ -56,6 +64,8 @@ def fit(
     with one_line_errors(folder.label):
         profiles = choose_profiles(connection, hardware)
         rows = verdicts(connection, profiles, budgets, matching(connection, model))
+        if budgets.ram_bytes is not None and (bare := tensors_only(connection, profiles)):
+            tell(f"note: RAM on {', '.join(bare)} is the tensors alone; leave room for the runtime")
         if slowest:
             rows = slowest_boards(rows)
         print_verdicts(rows, budgets, wanted, style, limit)

@@ -1,6 +1,7 @@
 """Each model against budgets for latency, RAM and flash."""
 
 import math
+import tomllib
 from collections.abc import Sequence
 from typing import Any
 
@@ -75,6 +76,13 @@ def verdicts(
             {flash} - flash_bytes AS flash_headroom_bytes
         FROM (FROM readable UNION ALL BY NAME FROM failed)
     """)
+
+
+def tensors_only(connection: Connection, profiles: Sequence[str]) -> list[str]:
+    """Those of the profiles whose RAM figure leaves out the runtime."""
+    stored = connection.sql("SELECT unnest(profile_names), unnest(profile_contents) FROM runs").fetchall()
+    chosen = {name: tomllib.loads(text) for name, text in stored if name in profiles}
+    return [name for name, profile in chosen.items() if profile.get("memory_model") == "tensors"]
 
 
 def slowest_boards(rows: Relation) -> Relation:

@@ -82,9 +82,17 @@ def _markdown_table(headers: Sequence[str], rows: list[Sequence[object]]) -> str
 
 
 def _with_text_for_objects(rows: Relation) -> Relation:
-    """DuckDB words lists and times itself, which spares Python their classes and time zones."""
-    casts = ("" if _NUMBERS.fullmatch(kind.id) else "::VARCHAR" for kind in rows.types)
-    return rows.project(", ".join(f"#{position}{cast}" for position, cast in enumerate(casts, 1)))
+    """DuckDB words lists and times itself, which spares Python their classes and time zones.
+
+    A null figure is unknown, but null text, such as a sound model's `error`, may only be absent.
+    """
+
+    def column(position: int, kind: str) -> str:
+        if kind == "varchar":
+            return f"coalesce(#{position}, 'null')"
+        return f"#{position}" if _NUMBERS.fullmatch(kind) else f"#{position}::VARCHAR"
+
+    return rows.project(", ".join(column(position, kind.id) for position, kind in enumerate(rows.types, 1)))
 
 
 def _print_in_bulk(rows: Relation, style: Format) -> None:

@@ -140,7 +140,7 @@ class RemoteFolder(Folder):
             # Workers write behind the client's back, so a cached listing would be stale.
             self.filesystem, self.root = fsspec.url_to_fs(url, **{"use_listings_cache": False, **options})
         except ImportError as error:
-            advice = "install zooprof[s3]" if url.startswith("s3") else self.explain(error)
+            advice = "install zooprof with its [s3] extra" if url.startswith("s3") else self.explain(error)
             raise UsageError(f"{self.label}: this store needs another package: {advice}") from None
         except (ValueError, TypeError, OSError) as error:
             raise UsageError(f"{self.label}: {self.explain(error)}") from None

@@ -49,5 +49,5 @@ def test_litert_times_what_it_can_run(library):
 
 def test_without_litert_the_message_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "ai_edge_litert", None)
-    with pytest.raises(UsageError, match=r"zooprof\[measure]"):
+    with pytest.raises(UsageError, match=r"\[measure] extra"):
         litert_stopwatch(1, 60)

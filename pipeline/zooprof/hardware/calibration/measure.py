@@ -52,7 +52,7 @@ class Stopwatch:
 
 def litert_stopwatch(threads: int, timeout_s: float) -> Stopwatch:
     if importlib.util.find_spec("ai_edge_litert") is None:
-        raise UsageError("--measure needs LiteRT: install it with pip install 'zooprof[measure]'")
+        raise UsageError("--measure needs LiteRT: install zooprof with its [measure] extra")
     return Stopwatch(
         [sys.executable, "-P", str(Path(__file__).with_name("stopwatch.py")), str(threads)], timeout_s
     )

@@ -28,11 +28,13 @@ def print_summary(
 ) -> None:
     """A line for each model that changed, on the profile where it fared worst."""
     connection, limit = comparison.connection, _MODELS_SHOWN[style] if limit is None else limit
-    worst_first = "change, growth DESC NULLS LAST, movement DESC NULLS LAST, model, hardware"
+    by_size = "growth DESC NULLS LAST, movement DESC NULLS LAST, model, hardware"
+    # `generic` stands for no real processor, so it is shown only where it is the one that changed.
+    worst_first, worst_profile = f"change, {by_size}", f"change, hardware = 'generic', {by_size}"
     connection.execute(f"""
         CREATE VIEW worst AS
         FROM (SELECT *, greatest({", ".join(_GROWTH)}) AS growth, abs({_GROWTH[0]}) AS movement FROM changes)
-        QUALIFY row_number() OVER (PARTITION BY model ORDER BY {worst_first}) = 1;
+        QUALIFY row_number() OVER (PARTITION BY model ORDER BY {worst_profile}) = 1;
         CREATE TABLE shown AS FROM worst ORDER BY {worst_first} LIMIT {limit or "NULL"}""")
     counts = dict(connection.sql("SELECT change, count(*) FROM worst GROUP BY change").fetchall())
     same = value(connection, "SELECT count(*) FROM new_models ANTI JOIN changes USING (model)")
