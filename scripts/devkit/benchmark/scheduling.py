@@ -1,4 +1,6 @@
-"""What one task costs the two processes that every task passes through: the scheduler and the client."""
+"""What a task costs the two processes that every task passes through: the scheduler and the client."""
+
+from pathlib import Path
 
 import psutil
 from distributed import Client
@@ -9,24 +11,33 @@ from devkit.processes import Processes
 
 
 def scheduling(bench: Bench) -> Lines:
-    source = bench.zoo(10)
+    """The scheduler is timed on many tiny tasks, or its idle ticking would hide what a task costs it."""
+    config = bench.work / "tiny-batches.toml"
+    config.write_text("batches = 1000")
     with Processes(bench.work) as processes:
         scheduler, address = processes.scheduler()
         for _ in range(2):
             processes.worker(address)
         with Client(address) as client:
+
+            def watch(pid: int | None, source: Path, config: Path | None) -> tuple[zooprof.RunSummary, float]:
+                """A run, and a process's CPU seconds for each of its tasks."""
+                before = _cpu_seconds(pid)
+                run = zooprof.run(source, bench.out, client, config=config, force=True)
+                return run, (_cpu_seconds(pid) - before) / run.n_batches
+
             client.wait_for_workers(2)
-            watched = {"scheduler": psutil.Process(scheduler.pid), "client": psutil.Process()}
-            before = {name: _cpu_seconds(process) for name, process in watched.items()}
-            run = zooprof.run(source, bench.out, client, force=True)
-            spent = {name: _cpu_seconds(process) - before[name] for name, process in watched.items()}
-    work = sum(run.stage_seconds.values())
-    yield "a task", f"{run.n_models / run.n_batches:,.0f} models, {work / run.n_batches:.2f} s of a worker"
-    for name, seconds in spent.items():
-        each = 1000 * seconds / run.n_batches
-        yield f"  in the {name}", f"{each:.1f} ms of CPU, so it can feed {work / seconds:,.0f} workers"
+            _, in_scheduler = watch(scheduler.pid, bench.zoo(), config)
+            run, in_client = watch(None, bench.zoo(10), None)
+    work = sum(run.stage_seconds.values()) / run.n_batches
+    yield "a task", f"{run.n_models / run.n_batches:,.0f} models, {work:.2f} s of a worker"
+    for name, seconds in (("scheduler", in_scheduler), ("client", in_client)):
+        yield (
+            f"  in the {name}",
+            f"{1000 * seconds:.1f} ms of CPU, so it can feed {work / seconds:,.0f} workers",
+        )
 
 
-def _cpu_seconds(process: psutil.Process) -> float:
-    times = process.cpu_times()
+def _cpu_seconds(pid: int | None) -> float:
+    times = psutil.Process(pid).cpu_times()
     return times.user + times.system
