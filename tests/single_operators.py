@@ -6,6 +6,8 @@ import numpy as np
 
 from devkit.builder import ModelBuilder
 
+CIRCLE_ONLY = ("ATTENTION", "BCQ", "GRU", "INSTANCE_NORM", "RMS_NORM", "ROPE")
+
 
 class Const(NamedTuple):
     values: object
@@ -31,7 +33,7 @@ class Case(NamedTuple):
     outputs: tuple = ("float32",)
 
     def build(self, stored=None):
-        model = ModelBuilder(circle=self.name.startswith("BCQ"))
+        model = ModelBuilder(circle=self.name.startswith(CIRCLE_ONLY))
         graph = model.main
         operands = [_operand(graph, operand) for operand in self.operands]
         outputs = [
