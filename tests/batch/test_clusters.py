@@ -60,7 +60,7 @@ def test_tls(zoo, tmp_path, processes):
 @pytest.mark.parametrize(
     ("kind", "module", "message"),
     [
-        ("slurm", "dask_jobqueue", r"install zooprof\[slurm\]"),
+        ("slurm", "dask_jobqueue", r"with its \[slurm\] extra"),
         ("dask_kubernetes.operator.KubeCluster", "dask_kubernetes", "install dask-kubernetes"),
         ("distributed.Nothing", "", "has no class Nothing"),
         ("slrum", "", "give local, slurm or the import path"),
