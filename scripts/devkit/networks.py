@@ -72,30 +72,38 @@ def dense_stack(net: Network, widths: Sequence[int]) -> Network:
     return net
 
 
-def random_network(seed: int) -> bytes:
+def random_network(seed: int, narrowing: int = 1) -> bytes:
     """What an architecture search might export: about 17 operators and 90 KB on average."""
     rng = random.Random(seed)
     dtype = "float32" if rng.random() < 0.1 else "int8"
     image = (1, rng.randint(24, 128), rng.randint(24, 128), rng.choice([1, 3]))
     classes, family = rng.randint(2, 40), rng.random()
 
+    def width(low: int, high: int) -> int:
+        return max(rng.randint(low, high) // narrowing, 2)
+
     def widths(count: int, low: int, high: int) -> list[int]:
-        return sorted(rng.randint(low, high) for _ in range(count))
+        return sorted(width(low, high) for _ in range(count))
 
     def blocks(count: int, low: int, high: int) -> list[tuple[int, int]]:
-        return [(width, rng.choice([1, 1, 2])) for width in widths(count, low, high)]
+        return [(channels, rng.choice([1, 1, 2])) for channels in widths(count, low, high)]
 
     if family < 0.1:
         net = Network((1, rng.randint(32, 400)), dtype, seed)
-        return dense_stack(net, [rng.randint(16, 160) for _ in range(rng.randint(4, 10))]).build()
+        return dense_stack(net, [width(16, 160) for _ in range(rng.randint(4, 10))]).build()
     net = Network(image, dtype, seed)
     if family < 0.25:
-        return plain_cnn(net, widths(rng.randint(4, 6), 8, 56), rng.randint(16, 64), classes).build()
+        return plain_cnn(net, widths(rng.randint(4, 6), 8, 56), width(16, 64), classes).build()
     if family < 0.55:
         return separable_cnn(net, (3, 3), blocks(rng.randint(4, 9), 16, 128), classes).build()
     if family < 0.75:
         return resnet(net, widths(rng.randint(2, 4), 8, 52), classes).build()
     return inverted_residuals(net, blocks(rng.randint(3, 7), 8, 48), rng.randint(2, 6), classes).build()
+
+
+def slim_network(seed: int) -> bytes:
+    """The operators of `random_network` in a fraction of the bytes."""
+    return random_network(seed, narrowing=6)
 
 
 def small_network(seed: int) -> bytes:

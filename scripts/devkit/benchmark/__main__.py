@@ -17,6 +17,7 @@ def main() -> None:
     add = parser.add_argument
     add("sections", nargs="*", help=f"any of {', '.join(_SECTIONS)}, or all; by default the first three")
     add("--models", type=int, default=20_000, help="in the zoo; the large zoos have 10 and 50 times as many")
+    add("--slim", action="store_true", help="narrower networks, so that a large zoo fits in the page cache")
     add("--repeats", type=int, default=3, help="the quickest of these counts")
     add("--model", type=Path, default=min(Path("data/zoo").rglob("*.tflite")), help="for start-up")
     add("--keep", type=Path, help="a folder in which to keep the zoos for the next time")
@@ -27,7 +28,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         work = (given.keep or Path(scratch)).absolute()
         work.mkdir(parents=True, exist_ok=True)
-        bench = sections.Bench(work, given.models, given.repeats, given.model)
+        bench = sections.Bench(work, given.models, given.repeats, given.model, given.slim)
         for name in names:
             print(f"\n{name}")
             for label, figures in _SECTIONS[name](bench):

@@ -11,7 +11,7 @@ import duckdb
 
 from devkit.benchmark.timing import Timed, baseline, cold_run, quickest, rerun, timed
 from devkit.benchmark.zoos import deep_model, heavy_model, zoo
-from devkit.networks import random_network, small_network
+from devkit.networks import random_network, slim_network, small_network
 from devkit.processes import ZOOPROF
 
 Lines = Iterator[tuple[str, str]]
@@ -45,13 +45,14 @@ class Bench:
     repeats: int
     model: Path
     """For the sections that take one."""
+    slim: bool
 
     @property
     def out(self) -> Path:
         return self.work / "out"
 
     def zoo(self, times: int = 1) -> Path:
-        return zoo(self.work, random_network, self.models * times)
+        return zoo(self.work, slim_network if self.slim else random_network, self.models * times)
 
     def start_up(self, workers: int = 2) -> Timed:
         """A run of one small model: all that does not grow with the zoo."""
