@@ -17,7 +17,6 @@ from zooprof.hardware.tflm.stored import outside_flatbuffer, stored_size
 
 @dataclass
 class TensorBuffers:
-    rows: Ints
     buffers: Buffers
     known: Bools
     """Per model: all have a size and a lifetime."""
@@ -71,7 +70,7 @@ def tensor_buffers(counted: Counted, for_tflm: bool) -> TensorBuffers:
         first[_may_go_unseen(counted)[tensors.subgraph[rows]]] = NEVER
     known = times.known.copy()
     known[model[size < 0]] = known[offline_plan(counted).broken] = False
-    return TensorBuffers(rows, Buffers(model, first, last, aligned(size), fixed[rows]), known)
+    return TensorBuffers(Buffers(model, first, last, aligned(size), fixed[rows]), known)
 
 
 def _planned_by_tflm(counted: Counted) -> Bools:
