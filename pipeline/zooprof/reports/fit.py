@@ -32,7 +32,7 @@ def verdicts(
     chosen = ", ".join(map(literal, profiles))
     # A comparison with a budget that was not given is null, and so never applies.
     over_ram, over_flash = f"arena_bytes > {ram}", f"flash_bytes > {flash}"
-    too_slow = f"latency_low_ms > {latency}"
+    too_slow, may_be_slow = f"latency_low_ms > {latency}", f"latency_high_ms > {latency}"
     # A model that is not runnable has no figures by design. It is unsupported, not unknown.
     unknown_because = {
         "runnable IS NULL": "unsupported",
@@ -50,7 +50,7 @@ def verdicts(
                     WHEN NOT runnable THEN {_IS["unsupported"]}
                     WHEN {over_ram} OR {over_flash} THEN {_IS["too_big"]}
                     WHEN {too_slow} THEN {_IS["too_slow"]}
-                    WHEN latency_high_ms > {latency} THEN {_IS["borderline"]}
+                    WHEN {may_be_slow} THEN {_IS["borderline"]}
                     ELSE {_IS["fits"]}
                 END AS verdict,
                 CASE
@@ -59,7 +59,7 @@ def verdicts(
                     WHEN {over_ram} OR {over_flash} OR {too_slow} THEN concat_ws(' and ',
                         if({over_ram}, 'RAM', NULL), if({over_flash}, 'flash', NULL),
                         if({too_slow}, 'latency', NULL)) || ' over budget'
-                    WHEN latency_high_ms > {latency} THEN 'the latency budget is inside the error range'
+                    WHEN {may_be_slow} THEN 'the latency budget is inside the error range'
                     ELSE ''
                 END AS cause,
                 latency_ms, latency_low_ms, latency_high_ms, arena_bytes, flash_bytes
