@@ -1,6 +1,7 @@
 """Profile mutated models and bundles under caps on memory and time. A crash, hang or internal error fails."""
 
 import argparse
+import contextlib
 import faulthandler
 import io
 import random
@@ -87,15 +88,11 @@ def load_seeds(folders: Sequence[Path]) -> list[Seed]:
     bundle = io.BytesIO()
     with zipfile.ZipFile(bundle, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("model.tflite", min(contents, key=len))
-    return [Seed(content) for content in [*contents, bundle.getvalue()] if _parses(content)]
-
-
-def _parses(content: bytes) -> bool:
-    try:
-        Seed(content)
-    except ModelError:
-        return False
-    return True
+    seeds = []
+    for content in [*contents, bundle.getvalue()]:
+        with contextlib.suppress(ModelError):
+            seeds.append(Seed(content))
+    return seeds
 
 
 def _convert(tables: dict[Partition, Rows]) -> None:
