@@ -105,3 +105,12 @@ def test_wrong_usage_is_one_line(cli, out, arguments, message):
 
 def test_a_folder_with_no_results(cli, tmp_path):
     assert "no finished run here" in cli("query", tmp_path, "SELECT 1").usage_error()
+
+
+@pytest.mark.parametrize(
+    ("rows", "flags", "last", "is_announced"),
+    [(1000, [], "999", False), (1001, [], "999", True), (1001, ["--limit", 5], "4", False)],
+)
+def test_only_a_cut_that_nobody_asked_for_is_announced(cli, out, rows, flags, last, is_announced):
+    result = cli("query", out, f"FROM range({rows})", *flags)
+    assert (result.out.split()[-1], "--limit 0" in result.err) == (last, is_announced)
